@@ -1,0 +1,128 @@
+# make [all]      build into $(BUILD), laid out as it is installed
+# make deps       install the system packages that are missing (Debian, Ubuntu)
+# make demo       run the collective demos on this machine
+# make test       run all the tests; also: test-unit, test-cluster, test-sanitized
+# make lint       check the format and run the linters; `make format` applies the format
+# make install    install under $(DESTDIR)$(PREFIX)
+
+BUILD  ?= build
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+CFLAGS ?= -O2 -g
+MPICC  ?= mpicc
+OBJCOPY ?= objcopy
+
+VERSION := $(shell sed -n 's/^.define MPIBOOT_VERSION "\(.*\)"/\1/p' include/mpiboot.h)
+SONAME  := libmpiboot.so.0
+
+# A folder includes only those before it. The library holds the first line.
+LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job
+SUPERVISOR_LAYERS := tls supervisor output worker leader
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
+LIBRARY_OBJECTS    := $(call objects,$(LIBRARY_LAYERS:%=lib/%/*.c) lib/collectives/load.c)
+SUPERVISOR_OBJECTS := $(call objects,$(SUPERVISOR_LAYERS:%=lib/%/*.c))
+INTERNALS          := $(BUILD)/obj/internals.a
+
+# Expanded late, so that `make deps demo` asks only once the packages are there.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+            -Wno-missing-field-initializers -Wno-format-truncation
+BASE_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -iquote lib $(WARNINGS) -fPIC -fvisibility=hidden -fno-lto
+NEEDED     = $(BASE_FLAGS) -pthread -ffunction-sections -fdata-sections $(SANITIZE) \
+             $(shell pkg-config --cflags libssh2 jansson openssl)
+LIBS       = $(shell pkg-config --libs libssh2 jansson) -pthread -ldl
+TLS_LIBS   = $(shell pkg-config --libs openssl)
+LINK       = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed,--gc-sections
+
+HELPER_DIR := $(BUILD)/lib/mpiboot
+PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo)
+MODULES    := $(HELPER_DIR)/hostname.so $(HELPER_DIR)/collectives.so
+HOOK       := $(HELPER_DIR)/python/sitecustomize.py
+PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
+              $(PROGRAMS) $(MODULES) $(HOOK)
+
+.PHONY: all deps demo install uninstall clean prerequisites
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(PRODUCTS)
+
+# Tests need more packages than the library does; they are installed only for those goals.
+deps:
+	@.ci/packages $(if $(filter test% lint format fuzz,$(MAKECMDGOALS)),test) \
+	              $(if $(filter lint format fuzz,$(MAKECMDGOALS)),lint)
+
+prerequisites: $(filter deps,$(MAKECMDGOALS))
+	@pkg-config --exists libssh2 jansson openssl && command -v $(MPICC) >/dev/null || { \
+	    echo "mpiboot needs pkg-config, $(MPICC) and the headers of libssh2, jansson and OpenSSL;" \
+	         "on Debian or Ubuntu, run: make deps" >&2; exit 1; }
+
+$(BUILD)/obj/%.o: %.c Makefile | prerequisites
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(NEEDED) -MMD -MP -c -o $@ $<
+
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) lib/libmpiboot.map
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libmpiboot.map,-z,nodelete \
+	    $(if $(SANITIZE),,-z defs) -o $@ $(LIBRARY_OBJECTS) $(LIBS)
+
+$(BUILD)/lib/libmpiboot.so: $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) $@
+
+# One object with its internals made local, so that they cannot clash with a program's own names.
+$(BUILD)/lib/libmpiboot.a: $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib -o $(BUILD)/obj/mpiboot.o $^
+	$(OBJCOPY) --localize-hidden $(BUILD)/obj/mpiboot.o
+	$(RM) $@ && $(AR) rcs $@ $(BUILD)/obj/mpiboot.o
+
+$(INTERNALS): $(LIBRARY_OBJECTS) $(SUPERVISOR_OBJECTS)
+	$(RM) $@ && $(AR) qcs $@ $^
+
+$(BUILD)/bin/mpiboot: $(call objects,lib/cli/*.c) $(BUILD)/lib/libmpiboot.so
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $(filter %.o,$^) -L$(BUILD)/lib -lmpiboot '-Wl,-rpath,$$ORIGIN/../lib'
+
+# Each takes only the objects that it uses, so a keeper loads nothing but libc.
+$(HELPER_DIR)/mpiboot-%: $(BUILD)/obj/lib/helpers/%.o $(INTERNALS)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(TLS_LIBS) $(LIBS)
+
+# These two are loaded into other programs, so they are never built with sanitizers.
+$(HELPER_DIR)/hostname.so: lib/shim/hostname.c Makefile | prerequisites
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) $(LDFLAGS) -shared -o $@ $<
+
+$(HELPER_DIR)/collectives.so: lib/collectives/demos.c lib/collectives/module.h Makefile | prerequisites
+	@mkdir -p $(@D)
+	$(MPICC) $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) $(LDFLAGS) -shared -o $@ $<
+
+$(HOOK): lib/shim/sitecustomize.py
+	install -D -m 644 $< $@
+
+demo: all
+	$(BUILD)/bin/mpiboot demo -n 2
+
+install: all
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/include" \
+	    "$(DESTDIR)$(LIBDIR)/pkgconfig" "$(DESTDIR)$(LIBDIR)/mpiboot/python"
+	install -m 755 $(BUILD)/bin/mpiboot "$(DESTDIR)$(PREFIX)/bin"
+	install -m 644 include/mpiboot.h "$(DESTDIR)$(PREFIX)/include"
+	install -m 644 $(BUILD)/lib/$(SONAME) $(BUILD)/lib/libmpiboot.a "$(DESTDIR)$(LIBDIR)"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libmpiboot.so"
+	install -m 755 $(PROGRAMS) "$(DESTDIR)$(LIBDIR)/mpiboot"
+	install -m 644 $(MODULES) "$(DESTDIR)$(LIBDIR)/mpiboot"
+	install -m 644 $(HOOK) "$(DESTDIR)$(LIBDIR)/mpiboot/python"
+	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@VERSION@|$(VERSION)|' \
+	    pkgconfig/mpiboot.pc.in > "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
+
+uninstall:
+	$(RM) "$(DESTDIR)$(PREFIX)/bin/mpiboot" "$(DESTDIR)$(PREFIX)/include/mpiboot.h" \
+	    "$(DESTDIR)$(LIBDIR)"/libmpiboot.* "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
+	$(RM) -r "$(DESTDIR)$(LIBDIR)/mpiboot"
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include tests/tests.mk
+-include $(wildcard $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,74 @@
+#include "base/env.h"
+
+static size_t name_length(const char *entry)
+{
+    return strcspn(entry, "=");
+}
+
+static bool defines(const char *entry, const char *name, size_t len)
+{
+    return strncmp(entry, name, len) == 0 && entry[len] == '=';
+}
+
+const char *env_get(const struct strv *env, const char *name)
+{
+    size_t len = name_length(name);
+    for (size_t i = 0; i < env->count; i++)
+        if (defines(env->items[i], name, len))
+            return env->items[i] + len + 1;
+    return NULL;
+}
+
+void env_unset(struct strv *env, const char *name)
+{
+    size_t len = name_length(name);
+    for (size_t i = env->count; i-- > 0;)
+        if (defines(env->items[i], name, len))
+            strv_remove(env, i);
+}
+
+/* The new entry is made first, since it may be built from the one that it replaces. */
+static void replace(struct strv *env, char *entry)
+{
+    if (entry)
+        env_unset(env, entry);
+    strv_adopt(env, entry);
+}
+
+void env_put(struct strv *env, const char *entry)
+{
+    replace(env, strdup(entry));
+}
+
+void env_set(struct strv *env, const char *name, const char *fmt, ...)
+{
+    struct buf entry = {0};
+    buf_printf(&entry, "%s=", name);
+    va_list args;
+    va_start(args, fmt);
+    buf_vprintf(&entry, fmt, args);
+    va_end(args);
+    replace(env, buf_take(&entry));
+}
+
+static void set_joined(struct strv *env, const char *name, const char *front, const char *back)
+{
+    bool both = !is_blank(front) && !is_blank(back);
+    env_set(env, name, "%s%s%s", front ? front : "", both ? ":" : "", back ? back : "");
+}
+
+void env_prepend(struct strv *env, const char *name, const char *item)
+{
+    set_joined(env, name, item, env_get(env, name));
+}
+
+void env_append(struct strv *env, const char *name, const char *item)
+{
+    set_joined(env, name, env_get(env, name), item);
+}
+
+const char *getenv_nonblank(const char *name)
+{
+    const char *value = getenv(name);
+    return is_blank(value) ? NULL : value;
+}

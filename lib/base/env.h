@@ -1,0 +1,17 @@
+/* Environments for children, as lists of "NAME=VALUE". The process's own is never changed. */
+#pragma once
+
+#include "base/strv.h"
+
+/* `name` may be a whole "NAME=VALUE" entry; only the name counts. NULL if unset. */
+const char *env_get(const struct strv *env, const char *name);
+void env_unset(struct strv *env, const char *name);
+/* Applies "NAME=VALUE". */
+void env_put(struct strv *env, const char *entry);
+void env_set(struct strv *env, const char *name, const char *fmt, ...) PRINTF(3);
+/* Adds to the front or the back of a colon-separated list such as PATH. */
+void env_prepend(struct strv *env, const char *name, const char *item);
+void env_append(struct strv *env, const char *name, const char *item);
+
+/* A variable of this process, or NULL if it is unset or empty. */
+const char *getenv_nonblank(const char *name);

@@ -1,0 +1,13 @@
+/* The few things that every user of jansson here needs. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* Consumes `value`, and returns its text for the caller to free. NULL in gives NULL out. */
+char *json_finish(json_t *value, size_t flags);
+/* Appends and consumes `item`. If it cannot, the array is released and set to NULL. */
+void json_push(json_t **array, json_t *item);
+/* A string of whatever the bytes are, made into one clean line. */
+json_t *json_text(const char *text);
+json_t *json_seconds(int64_t ms);

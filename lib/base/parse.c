@@ -1,0 +1,80 @@
+#include "base/parse.h"
+
+#include <strings.h>
+
+/* By hand, since strtol and strtod follow the caller's locale and accept far more. */
+static bool read_digits(const char **text, int64_t *out)
+{
+    size_t count = strspn(*text, "0123456789");
+    if (count == 0 || count > 18)
+        return false;
+    for (*out = 0; count > 0; count--)
+        *out = *out * 10 + (*(*text)++ - '0');
+    return true;
+}
+
+bool parse_int(const char *text, int64_t min, int64_t max, int64_t *out)
+{
+    return read_digits(&text, out) && !*text && *out >= min && *out <= max;
+}
+
+bool parse_bool(const char *text, bool *out)
+{
+    static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *out = i % 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool parse_duration(const char *text, int64_t *ms)
+{
+    static const struct {
+        const char *name;
+        double ms;
+    } units[] = {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}, {"d", 864e5}};
+    const double century = 36500 * 864e5;
+
+    int64_t whole = 0;
+    int64_t fraction = 0;
+    double scale = 1;
+    if (*text != '.' && !read_digits(&text, &whole))
+        return false;
+    if (*text == '.') {
+        const char *digit = ++text;
+        if (!read_digits(&text, &fraction))
+            return false;
+        for (; digit < text; digit++)
+            scale *= 10;
+    }
+    for (size_t i = 0; i < COUNT(units); i++) {
+        double value = ((double)whole + (double)fraction / scale) * units[i].ms;
+        if (same(text, units[i].name) && value <= century) {
+            /* Round up, since 0 often means "no limit". */
+            *ms = most((int64_t)(value + 0.999), value > 0);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool parse_ranges(const char *text, int64_t number, bool *found)
+{
+    *found = false;
+    do {
+        int64_t low;
+        if (!read_digits(&text, &low))
+            return false;
+        int64_t high = low;
+        if (*text == '-') {
+            text++;
+            if (!read_digits(&text, &high) || high < low)
+                return false;
+        }
+        *found |= number >= low && number <= high;
+    } while (*text++ == ',');
+    return text[-1] == '\0';
+}

@@ -1,0 +1,11 @@
+/* Strict readers for the values that people type. Each returns false for anything else. */
+#pragma once
+
+#include "base/common.h"
+
+bool parse_int(const char *text, int64_t min, int64_t max, int64_t *out);
+bool parse_bool(const char *text, bool *out);
+/* Seconds, with an optional fraction and an optional unit of ms, s, m, h or d. */
+bool parse_duration(const char *text, int64_t *ms);
+/* Reads a list such as "0,4-7", and says whether `number` is in it. */
+bool parse_ranges(const char *text, int64_t number, bool *found);

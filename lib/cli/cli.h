@@ -1,0 +1,49 @@
+/* The mpiboot command. It uses the public API and nothing else of the library's. */
+#pragma once
+
+#include <mpiboot.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+enum { STATUS_BAD_INPUT = 2, STATUS_FAULT = 125, STATUS_SIGNAL = 128 };
+
+struct invocation {
+    const struct command *command;
+    mpiboot_config *config;
+    bool json;
+    bool help;
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *details;
+    int uses; /* the options that it takes: a MPIBOOT_FOR_* bit */
+    bool takes_program;
+    bool takes_json;
+    int (*run)(const struct invocation *invocation); /* returns the exit status */
+};
+
+extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv;
+
+/* arguments.c. Fills in the invocation; returns 0, or a status after saying what is wrong. */
+int parse_arguments(struct invocation *invocation, char **args);
+
+/* help.c */
+void print_overview(FILE *out, const struct command *const *commands);
+void print_help(const struct command *command);
+
+/* messages.c */
+void show_event(const mpiboot_event *event, void *unused);
+/* Says what went wrong, as the last line, and returns `status`. */
+int complain(int status, const char *hint, const char *fmt, ...)
+    __attribute__((format(printf, 3, 4)));
+/* The same for an error, which it frees. */
+int complain_of(mpiboot_error *error);
+void clear_progress(void);
+/* Prints a line on stdout. NULL means that memory ran out. Returns a status. */
+int print_result(const char *text);
+
+/* signals.c. Calls `handler` for each signal that a job acts on, and holds them until released. */
+void catch_signals(void (*handler)(int));
+void hold_signals(bool hold);

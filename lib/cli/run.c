@@ -1,0 +1,66 @@
+/* mpiboot run, and mpiboot demo. */
+#include "cli/cli.h"
+
+#include <signal.h>
+
+static mpiboot_job *job;
+
+static void on_signal(int signo)
+{
+    static volatile sig_atomic_t interrupted;
+    bool again = signo == SIGINT && interrupted;
+    if (signo == SIGINT)
+        interrupted = 1;
+    mpiboot_job_signal(job, again ? SIGKILL : signo);
+}
+
+static int run(const struct invocation *invocation)
+{
+    mpiboot_error *error = NULL;
+    catch_signals(on_signal);
+    if (mpiboot_job_start(&job, invocation->config, &error) < 0)
+        return complain_of(error);
+
+    hold_signals(false);
+    while (mpiboot_job_wait(job, -1, &error) == MPIBOOT_PENDING)
+        continue;
+    hold_signals(true);
+
+    const mpiboot_outcome *outcome = mpiboot_job_outcome(job);
+    int status = !outcome          ? complain_of(error)
+                 : outcome->status ? complain(outcome->status, outcome->hint, "%s", outcome->reason)
+                                   : 0;
+    clear_progress();
+    mpiboot_job_free(job);
+    return status;
+}
+
+static int demo(const struct invocation *invocation)
+{
+    mpiboot_error *error = NULL;
+    return mpiboot_config_set_demo(invocation->config, &error) < 0 ? complain_of(error)
+                                                                   : run(invocation);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "find the hosts, wait for them, and run a program on every slot",
+    .details =
+        "Finds the hosts, waits for them, runs PROGRAM as the ranks of an MPI job, and ends with "
+        "it. Every host exits with the same status: 0; that of the first rank to fail; 128+N if "
+        "stopped by signal N; 2 for bad input; 124 for a time-out; 125 for a lost host or a fault "
+        "of the launcher; 126 or 127 as in a shell.",
+    .uses = MPIBOOT_FOR_JOB,
+    .takes_program = true,
+    .run = run,
+};
+
+const struct command command_demo = {
+    .name = "demo",
+    .summary = "run the built-in collectives that way, and check their results",
+    .details =
+        "Runs a job as mpiboot run does, whose ranks count each other and try point to point, "
+        "broadcast, gather and allreduce. It fails if any result is wrong.",
+    .uses = MPIBOOT_FOR_JOB,
+    .run = demo,
+};

@@ -1,0 +1,118 @@
+/* Turning a mistyped option or value into a message that says what to type. */
+#include "config/options.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/parse.h"
+#include "base/shell.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <regex.h>
+#include <stdio.h>
+
+int option_find(const char *name, mpiboot_error **err)
+{
+    const char *closest = NULL;
+    size_t nearest = strlen(name) / 3 + 2;
+    for (int id = 0; id < OPT_COUNT; id++) {
+        const char *candidate = options[id].about.name;
+        size_t distance = text_distance(name, candidate);
+        if (distance == 0)
+            return id;
+        if (distance < nearest && !options[id].about.secret) {
+            nearest = distance;
+            closest = candidate;
+        }
+    }
+    char hint[80] = "see mpiboot run --help for the options";
+    if (closest)
+        snprintf(hint, sizeof hint, "did you mean --%s?", closest);
+    return fail_invalid(err, hint, "unknown option --%s", name);
+}
+
+static bool is_choice(const char *choices, const char *value)
+{
+    do {
+        size_t len = strcspn(choices, "|");
+        if (len == strlen(value) && strncmp(choices, value, len) == 0)
+            return true;
+        choices += len;
+    } while (*choices++);
+    return false;
+}
+
+static bool is_words(const char *value)
+{
+    struct strv words = {0};
+    bool whole = shell_split(&words, value);
+    strv_free(&words);
+    return whole;
+}
+
+static bool is_variable(const char *value)
+{
+    size_t len = strcspn(value, "=* \t\n");
+    return value[len] == '*' ? !value[len + 1] : len > 0 && (!value[len] || value[len] == '=');
+}
+
+static bool is_pattern(const char *value, char *why, size_t size)
+{
+    regex_t pattern;
+    int rc = regcomp(&pattern, value, REG_EXTENDED | REG_NOSUB);
+    if (rc == 0)
+        regfree(&pattern);
+    else
+        regerror(rc, &pattern, why, size);
+    return rc == 0;
+}
+
+/* Leaves what is wanted in `hint`, whether or not the value is right. */
+static bool is_valid(const struct option *option, const char *value, char *hint, size_t size)
+{
+    int64_t number;
+    bool flag;
+    switch (option->type) {
+    case TYPE_SWITCH:
+        snprintf(hint, size, "give true or false");
+        return parse_bool(value, &flag);
+    case TYPE_NUMBER:
+        snprintf(hint, size, "give a whole number from %" PRId64 " to %" PRId64, option->min,
+                 option->max);
+        return parse_int(value, option->min, option->max, &number);
+    case TYPE_DURATION:
+        snprintf(hint, size, "give %g or more seconds, such as 90 or 2.5, or a unit, such as 10m",
+                 seconds(option->min));
+        return parse_duration(value, &number) && number >= option->min;
+    case TYPE_CHOICE:
+        snprintf(hint, size, "give one of %s", option->about.value_name);
+        return is_choice(option->about.value_name, value);
+    case TYPE_WORDS:
+        snprintf(hint, size, "close every quote, as for a shell");
+        return is_words(value);
+    case TYPE_VARIABLE:
+        snprintf(hint, size, "give NAME, NAME=VALUE or 'PREFIX*'");
+        return is_variable(value);
+    case TYPE_RANGES:
+        snprintf(hint, size, "give numbers and ranges, such as 0,4-7");
+        return parse_ranges(value, 0, &flag);
+    case TYPE_PATTERN:
+        return is_pattern(value, hint, size);
+    default:
+        snprintf(hint, size, "give %s, or leave the option out", option->about.value_name);
+        return *value != '\0';
+    }
+}
+
+int option_check(const struct option *option, const char *label, const char *value,
+                 mpiboot_error **err)
+{
+    char hint[160];
+    if (is_valid(option, value, hint, sizeof hint))
+        return MPIBOOT_OK;
+    /* These two may hold the value of a variable, which stays out of logs. */
+    if (option->type == TYPE_WORDS)
+        return fail_invalid(err, hint, "%s has an unbalanced quote", label);
+    int shown = (int)(option->type == TYPE_VARIABLE ? strcspn(value, "=") : strlen(value));
+    return fail_invalid(err, hint, "%s cannot be '%.*s'", label, shown, value);
+}

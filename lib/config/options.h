@@ -1,0 +1,83 @@
+/* The one option table, which drives the flags, the MPIBOOT_* variables and the C API. */
+#pragma once
+
+#include "base/buf.h"
+#include "mpiboot.h"
+
+enum option_id {
+    OPT_HOSTS,
+    OPT_SLOTS,
+    OPT_NP,
+    OPT_OVERSUBSCRIBE,
+    OPT_JOIN,
+    OPT_CURRENT_HOST,
+    OPT_INTERFACE,
+
+    OPT_ENV,
+    OPT_WDIR,
+    OPT_STDIN,
+    OPT_PYTHON_HOOK,
+
+    OPT_PROFILE,
+    OPT_MPI_OPTIONS,
+    OPT_MPIRUN,
+    OPT_MPI,
+    OPT_HOSTNAME_SHIM,
+
+    OPT_PORT,
+    OPT_SECRET,
+    OPT_SECRET_FILE,
+    OPT_JOB_ID,
+
+    OPT_SSH_PORT,
+    OPT_SSH_KEY,
+    OPT_SSH_USER,
+    OPT_SSHD,
+    OPT_UNTIL,
+
+    OPT_TIMEOUT,
+    OPT_PEER_TIMEOUT,
+    OPT_GRACE,
+    OPT_STALL_TIMEOUT,
+    OPT_PROGRESS_PATTERN,
+    OPT_TIME_LIMIT,
+    OPT_MAX_RESTARTS,
+
+    OPT_TAG_OUTPUT,
+    OPT_TIMESTAMP_OUTPUT,
+    OPT_SHOW_RANKS,
+    OPT_OUTPUT_DIR,
+    OPT_REPORT,
+    OPT_VERBOSE,
+
+    OPT_HELPER_DIR,
+    OPT_COUNT
+};
+
+enum { MAX_RANKS = 1 << 20 };
+
+enum option_type {
+    TYPE_TEXT, /* not empty */
+    TYPE_SWITCH,
+    TYPE_NUMBER,   /* from min to max */
+    TYPE_DURATION, /* at least min milliseconds */
+    TYPE_CHOICE,   /* one of the words in value_name */
+    TYPE_WORDS,    /* as a shell would split them */
+    TYPE_VARIABLE, /* NAME, NAME=VALUE or PREFIX*; repeats add up */
+    TYPE_RANGES,
+    TYPE_PATTERN,
+};
+
+struct option {
+    mpiboot_option about;
+    enum option_type type;
+    int64_t min, max;
+};
+
+extern const struct option options[OPT_COUNT];
+
+/* Returns the option's id, or an error that names the closest option. */
+int option_find(const char *name, mpiboot_error **err);
+/* `label` is how the user spelt the option, for the message. */
+int option_check(const struct option *option, const char *label, const char *value,
+                 mpiboot_error **err);

@@ -1,0 +1,191 @@
+#include "hosts/hosts.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "sys/address.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <strings.h>
+
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+
+enum { USUAL_GRACE_MS = 25000 }; /* AWS Batch, Kubernetes and Slurm allow 30 s */
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcasecmp(((const struct host *)a)->name, ((const struct host *)b)->name);
+}
+
+struct host *hosts_find(const mpiboot_hosts *hosts, const char *name)
+{
+    struct host **found = tfind(&(struct host){.name = name}, &hosts->by_name, compare_names);
+    return found ? *found : NULL;
+}
+
+/* Names reach ssh, mpirun and shells, so nothing that those could misread gets in. */
+static bool is_host_name(const char *name)
+{
+    union address numeric;
+    size_t len = strspn(name, NAME_CHARACTERS);
+    return address_parse(&numeric, name) ||
+           (len > 0 && len <= MAX_HOST_NAME && !name[len] && *name != '-' && *name != '.');
+}
+
+static struct host *append(mpiboot_hosts *hosts, const char *name)
+{
+    if (hosts->count == hosts->cap) {
+        size_t cap = hosts->cap ? 2 * hosts->cap : 16;
+        struct host **list = realloc(hosts->list, cap * sizeof(struct host *));
+        if (!list)
+            return NULL;
+        hosts->list = list;
+        hosts->cap = cap;
+    }
+    size_t size = strlen(name) + 1;
+    struct host *host = malloc(sizeof *host + size);
+    if (!host)
+        return NULL;
+    *host = (struct host){.index = hosts->count, .name = memcpy(host + 1, name, size)};
+    if (!tsearch(host, &hosts->by_name, compare_names)) {
+        free(host);
+        return NULL;
+    }
+    return hosts->list[hosts->count++] = host;
+}
+
+int hosts_add(mpiboot_hosts *hosts, const char *name, int slots, const char *where,
+              mpiboot_error **err)
+{
+    if (!is_host_name(name))
+        return fail_invalid(err, "use an IP address, or letters, digits, '.', '-' and '_'",
+                            "%s: '%.80s' is not a host name", where, name);
+    struct host *host = hosts_find(hosts, name);
+    if (!host && hosts->count == MAX_HOSTS)
+        return fail_invalid(err, "check the list; no job can be this large",
+                            "%s: there are more than %d hosts", where, MAX_HOSTS);
+    if (!host && !(host = append(hosts, name)))
+        return fail_nomem(err);
+
+    host->slots += slots;
+    host->mentions += slots == 0;
+    if (host->slots + host->mentions > MAX_RANKS)
+        return fail_invalid(err, "check the list; no job can be this large",
+                            "%s: %s has more than %d slots", where, name, MAX_RANKS);
+    return MPIBOOT_OK;
+}
+
+int hosts_set_fact(mpiboot_hosts *hosts, enum fact fact, const char *value, mpiboot_error **err)
+{
+    if (is_blank(value))
+        return MPIBOOT_OK;
+    free(hosts->facts[fact]);
+    hosts->facts[fact] = strdup(value);
+    return hosts->facts[fact] ? MPIBOOT_OK : fail_nomem(err);
+}
+
+bool hosts_is_leader(const mpiboot_hosts *hosts)
+{
+    return !hosts->joined || hosts->current == hosts->list[0];
+}
+
+int hosts_ranks(const mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
+{
+    int64_t slots = 0;
+    for (size_t i = 0; i < hosts->count; i++)
+        slots += hosts->list[i]->slots;
+
+    int64_t ranks = config_has(config, OPT_NP) ? config_number(config, OPT_NP) : slots;
+    if (ranks > MAX_RANKS)
+        return fail_invalid(err, "give fewer slots, or set -n",
+                            "%" PRId64 " ranks are more than the limit of %d", ranks, MAX_RANKS);
+    if (ranks > slots && !config_flag(config, OPT_OVERSUBSCRIBE))
+        return fail_invalid(err, "raise --slots, lower -n, or allow it with --oversubscribe",
+                            "%" PRId64 " ranks do not fit in %" PRId64 " slot%s on %zu host%s",
+                            ranks, slots, plural(slots), hosts->count,
+                            plural((int64_t)hosts->count));
+    return (int)ranks;
+}
+
+int64_t hosts_grace_ms(const mpiboot_hosts *hosts, const mpiboot_config *config)
+{
+    if (config_has(config, OPT_GRACE))
+        return config_number(config, OPT_GRACE);
+    return hosts->source->grace_ms ? hosts->source->grace_ms : USUAL_GRACE_MS;
+}
+
+void hosts_names(const mpiboot_hosts *hosts, struct buf *out)
+{
+    for (size_t i = 0; i < hosts->count; i++)
+        buf_printf(out, "%s%s", i ? "," : "", hosts->list[i]->name);
+}
+
+void hosts_summary(const mpiboot_hosts *hosts, struct buf *out)
+{
+    struct roll names = {.shown = 8};
+    for (size_t i = 0; i < hosts->count; i++)
+        roll_add(&names, "%s", hosts->list[i]->name);
+    buf_puts(out, roll_finish(&names));
+    buf_free(&names.text);
+}
+
+size_t mpiboot_hosts_count(const mpiboot_hosts *hosts)
+{
+    return hosts->count;
+}
+
+const char *mpiboot_hosts_name(const mpiboot_hosts *hosts, size_t index)
+{
+    return index < hosts->count ? hosts->list[index]->name : NULL;
+}
+
+int mpiboot_hosts_slots(const mpiboot_hosts *hosts, size_t index)
+{
+    return index < hosts->count ? hosts->list[index]->slots : 0;
+}
+
+const char *mpiboot_hosts_source(const mpiboot_hosts *hosts)
+{
+    return hosts->source->name;
+}
+
+const char *mpiboot_hosts_current(const mpiboot_hosts *hosts)
+{
+    return hosts->current ? hosts->current->name : NULL;
+}
+
+const char *mpiboot_hosts_leader(const mpiboot_hosts *hosts)
+{
+    if (hosts->joined)
+        return hosts->list[0]->name;
+    return hosts->current ? hosts->current->name : hosts->outsider;
+}
+
+const char *mpiboot_hosts_json(mpiboot_hosts *hosts)
+{
+    if (hosts->json)
+        return hosts->json;
+    json_t *list = json_array();
+    for (size_t i = 0; i < hosts->count; i++)
+        json_push(&list, json_pack("{ss si}", "name", hosts->list[i]->name, "slots",
+                                   hosts->list[i]->slots));
+    json_t *all = json_pack("{ss ss ss? sO}", "source", mpiboot_hosts_source(hosts), "leader",
+                            mpiboot_hosts_leader(hosts), "current", mpiboot_hosts_current(hosts),
+                            "hosts", list);
+    json_decref(list);
+    return hosts->json = json_finish(all, 0);
+}
+
+void mpiboot_hosts_free(mpiboot_hosts *hosts)
+{
+    if (!hosts)
+        return;
+    tdestroy(hosts->by_name, free);
+    for (int fact = 0; fact < FACT_COUNT; fact++)
+        free(hosts->facts[fact]);
+    free(hosts->list);
+    free(hosts->outsider);
+    free(hosts->json);
+    free(hosts);
+}

@@ -1,0 +1,377 @@
+/* One run of the ranks: mpirun, its daemons, placing the ranks, and following them to their ends.
+ */
+#include "leader/internal.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/shell.h"
+#include "base/text.h"
+#include "hosts/progress.h"
+#include "sys/file.h"
+#include "sys/helpers.h"
+#include "sys/machine.h"
+#include "sys/process.h"
+
+#include <errno.h>
+
+enum {
+    LAUNCH_SILENCE_MS = 120000, /* with no new keeper; --timeout applies too */
+    ABORT_SETTLE_MS = 400,      /* for a rank that called MPI_Abort to exit, and give its status */
+    WIND_DOWN_MS = 600,
+    WIND_DOWN_MS_PER_HOST = 10,
+    RECENT_MS = 2000,
+};
+
+#define HINT_MPI "mpirun's own messages, tagged :mpi, say more; mpiboot demo tests MPI alone"
+
+static int check_user_settings(const struct launch *launch, mpiboot_error **err)
+{
+    static const struct {
+        const char *meaning;
+        const char *hint;
+    } ours[] = {
+        {"host", "give the hosts to mpiboot, with -H"},
+        {"np", "give the number of ranks to mpiboot, with -n"},
+        {"wdir", "give the directory to mpiboot, with --wdir"},
+        {"plm_rsh_agent",
+         "mpiboot starts the daemons itself; for a plain mpirun, see mpiboot argv"},
+    };
+    for (size_t i = 0; i < COUNT(ours); i++) {
+        const struct setting *setting = settings_find(&launch->settings, ours[i].meaning);
+        if (setting && setting->from_user)
+            return fail_invalid(err, ours[i].hint, "--mpi-options cannot hold %s",
+                                setting->words.items[setting->kind == SETTING_PARAMETER]);
+    }
+    return MPIBOOT_OK;
+}
+
+int attempt_plan(struct leader *leader, mpiboot_error **err)
+{
+    struct supervisor *sup = leader->sup;
+    struct launch *launch = &leader->launch;
+    *launch = (struct launch){.config = sup->config,
+                              .hosts = sup->hosts,
+                              .env = &sup->env,
+                              .fabric = machine_has_fabric(),
+                              .single_copy = machine_allows_single_copy()};
+    struct buf found = {0};
+    int rc = launcher_find(sup->config, &found, err);
+    working_directory(buf_str(&found), &leader->mpirun);
+    buf_free(&found);
+    launch->mpirun = must_span(&leader->mpirun).data;
+    if (rc < 0 || (rc = dialect_choose(&launch->dialect, sup->config, err)) < 0 ||
+        (rc = launch_plan(launch, err)) < 0 || (rc = check_user_settings(launch, err)) < 0)
+        return rc;
+
+    leader->ranks = launch->ranks;
+    leader->records = must(calloc((size_t)leader->ranks, sizeof *leader->records));
+    leader->terms = terms_new(leader);
+
+    char *hostfile = scratch_path(sup, "hosts");
+    struct buf list = {0};
+    launch->dialect->supervise(launch,
+                               &(struct supervision){HELPER_RSH, hostfile, leader->grace_ms});
+    launch->dialect->write_hostfile(sup->hosts, &list);
+    if (file_write(hostfile, must_span(&list)) < 0)
+        rc = fail_system(err, "cannot write %s: %s", hostfile, strerror(errno));
+    launch_spell(launch, (char *[]){HELPER_KEEPER, NULL}, &leader->argv);
+    buf_free(&list);
+    free(hostfile);
+    return rc;
+}
+
+static void on_launch_overdue(void *arg)
+{
+    struct leader *leader = arg;
+    leader_fail(
+        leader, CAUSE_TIMEOUT, STATUS_TIMEOUT,
+        "hosts must reach each other on any port of the interface in use; --verbose names it",
+        "mpirun had brought up only %d of %d ranks after %.1f s", leader->placed, leader->ranks,
+        seconds(now_ms() - leader->phase_began));
+}
+
+static void await_keepers(struct leader *leader)
+{
+    const struct supervisor *sup = leader->sup;
+    int64_t since = leader->attempt ? leader->phase_began : sup->began;
+    int64_t left = since + config_number(sup->config, OPT_TIMEOUT) - now_ms();
+    int64_t silence = most(LAUNCH_SILENCE_MS, config_number(sup->config, OPT_PEER_TIMEOUT));
+    if (!verdict_exists(&leader->verdict))
+        leader_step(leader, least(left, silence), on_launch_overdue);
+}
+
+void attempt_start(struct leader *leader)
+{
+    const struct listener *listener = &leader->sup->listener;
+    if (leader->phase == GATHERING && now_ms() - leader->phase_began >= PROGRESS_PERIOD_MS)
+        say(listener, MPIBOOT_EVENT_INFO, "every host is ready, after %.1f s",
+            seconds(now_ms() - leader->phase_began));
+    leader_enter(leader, LAUNCHING);
+    leader->placed = leader->ended = 0;
+    leader->mpirun_ended = false;
+    for (int rank = 0; rank < leader->ranks; rank++)
+        leader->records[rank].run = (struct rank_run){0};
+
+    const char *peer = "";
+    for (size_t i = leader->member_count; i-- > 0;) {
+        leader->members[i].group_rank = -1;
+        leader->members[i].mpi_output.owed = 0;
+        if (&leader->members[i] != leader->home)
+            peer = leader->members[i].address.text;
+    }
+    struct buf text = {0};
+    shell_join(&text, must_items(&leader->argv));
+    say(listener, MPIBOOT_EVENT_DEBUG, "starting %s", buf_str(&text));
+    buf_truncate(&text, 0);
+    link_send(leader->home->link,
+              MESSAGE(MSG_LAUNCH, .launch = {packed(&leader->argv, &text), peer}));
+    buf_free(&text);
+    await_keepers(leader);
+}
+
+void attempt_restart(void *arg)
+{
+    struct leader *leader = arg;
+    leader->attempt++;
+    attempt_start(leader);
+}
+
+/* Only now is it known where every rank is, whatever mapping the user asked of mpirun. */
+static void go(struct leader *leader)
+{
+    struct go go = {.attempt = leader->attempt,
+                    .ranks = leader->ranks,
+                    .master_address = leader->master_address.text,
+                    .master_port = leader->master_port,
+                    .window = relay_window(leader->relay)};
+    for (int rank = 0; rank < leader->ranks; rank++) {
+        struct member *member = leader->records[rank].run.member;
+        if (member->group_rank < 0)
+            member->group_rank = go.groups++;
+    }
+    leader_enter(leader, RUNNING);
+    for (size_t i = 0; i < leader->member_count; i++) {
+        go.group_rank = leader->members[i].group_rank;
+        link_send(leader->members[i].link, MESSAGE(MSG_GO, .go = go));
+    }
+    input_start(leader);
+    stall_watch(leader);
+}
+
+static void on_placed(struct member *member, const struct message *message)
+{
+    struct leader *leader = member->leader;
+    int64_t rank = message->placed.rank;
+    if (leader->phase != LAUNCHING)
+        return;
+    if (rank < 0 || rank >= leader->ranks || leader->records[rank].run.member) {
+        leader_fail(
+            leader, CAUSE_LAUNCHER, STATUS_FAULT,
+            "every host needs the same MPI; --mpi-options must not change the number of ranks",
+            "mpirun started a rank %d on %s that has no place among %d", (int)rank, member->name,
+            leader->ranks);
+        return;
+    }
+
+    struct rank_record *record = &leader->records[rank];
+    record->run.member = member;
+    for (int i = 0; i < 2; i++) {
+        struct feed *feed = &record->feeds[i];
+        *feed = (struct feed){feed->speaker,  member->name,    &member->link,     (int)rank,
+                              STREAM_OUT + i, leader->attempt, .file = feed->file};
+    }
+    if (rank == 0) {
+        leader->master_address = address_text_of(message->placed.address);
+        leader->master_port = message->placed.free_port;
+    }
+    if (++leader->placed < leader->ranks)
+        await_keepers(leader);
+    else if (!verdict_exists(&leader->verdict))
+        go(leader);
+}
+
+static void on_daemon_request(struct leader *leader, const struct message *message)
+{
+    struct member *target = member_named(leader, message->daemon.host);
+    if (target && target != leader->home)
+        link_send(target->link, message);
+    else
+        leader_fail(leader, CAUSE_LAUNCHER, STATUS_FAULT, HINT_MPI,
+                    "mpirun wants a daemon on '%.253s', which is none of the other hosts",
+                    message->daemon.host);
+}
+
+static void announce(const struct leader *leader, int kind, int rank)
+{
+    const struct rank_run *run = &leader->records[rank].run;
+    notify(&leader->sup->listener,
+           &(mpiboot_event){kind, rank, leader->attempt, shell_status(run->wait_status),
+                            run->member->name, "", 0});
+}
+
+static void on_wind_down_overdue(void *arg)
+{
+    struct leader *leader = arg;
+    say(&leader->sup->listener, MPIBOOT_EVENT_WARNING,
+        "mpirun did not end after every rank had succeeded, and was killed");
+    leader_succeed(leader);
+}
+
+static void on_rank_ended(struct leader *leader, int rank, int wait_status)
+{
+    struct rank_run *run = &leader->records[rank].run;
+    if (run->ended_at)
+        return;
+    run->ended_at = now_ms();
+    run->wait_status = wait_status;
+    leader->last_ended = rank;
+    announce(leader, MPIBOOT_EVENT_RANK_ENDED, rank);
+    if (++leader->ended < leader->ranks || verdict_exists(&leader->verdict) ||
+        leader->phase != RUNNING)
+        return;
+
+    stall_stop(leader);
+    leader_enter(leader, WINDING_DOWN);
+    int64_t limit = WIND_DOWN_MS + WIND_DOWN_MS_PER_HOST * (int64_t)leader->member_count;
+    leader_step(leader, leader->mpirun_ended ? 0 : limit,
+                leader->mpirun_ended ? leader_succeed : on_wind_down_overdue);
+}
+
+/*
+ * mpirun is killing the job. If that is a rank's doing, its own end should come in a moment, so the
+ * fault is dated ahead. A rank that exits 0 without finalizing gives no other sign.
+ */
+static void on_abort(struct leader *leader, const char *what)
+{
+    const struct rank_run *last = &leader->records[leader->last_ended].run;
+    struct buf reason = {0};
+    struct fault fault = {CAUSE_LAUNCHER, STATUS_FAULT,
+                          NO_RANK,        now_us() + (int64_t)ABORT_SETTLE_MS * 1000,
+                          what,           HINT_MPI};
+    if (last->ended_at && last->wait_status == 0 && now_ms() - last->ended_at < RECENT_MS) {
+        buf_printf(&reason,
+                   "rank %d on %s exited 0 without finalizing MPI, so mpirun ended the job",
+                   leader->last_ended, last->member->name);
+        fault = (struct fault){
+            CAUSE_RANK,  EXIT_FAILURE,     leader->last_ended,
+            fault.at_us, buf_str(&reason), "a rank that calls MPI_Init must call MPI_Finalize"};
+    }
+    leader_fault(leader, &fault);
+    buf_free(&reason);
+}
+
+static void on_mpi_ended(struct member *member, int wait_status, const char *last_words)
+{
+    struct leader *leader = member->leader;
+    bool is_mpirun = member == leader->home;
+    leader->mpirun_ended |= is_mpirun;
+    if (leader->phase > WINDING_DOWN)
+        return;
+    if (wait_status == 0 && (!is_mpirun || leader->phase != LAUNCHING)) {
+        /* Its ranks' ends may still be on their way to us. */
+        if (is_mpirun && leader->phase == WINDING_DOWN)
+            leader_succeed(leader);
+        return;
+    }
+
+    struct buf reason = {0};
+    buf_printf(&reason, "%s on %s ", is_mpirun ? "mpirun" : leader->launch.dialect->daemon,
+               member->name);
+    describe_end(&reason, wait_status);
+    if (*last_words)
+        buf_printf(&reason, ": %s", last_words);
+    if (WIFEXITED(wait_status) && leader->phase != LAUNCHING)
+        on_abort(leader, buf_str(&reason));
+    else
+        leader_fail(leader, CAUSE_LAUNCHER, STATUS_FAULT,
+                    shell_status(wait_status) == STATUS_NOT_FOUND
+                        ? "install the same MPI on every host"
+                        : HINT_MPI,
+                    "%s", buf_str(&reason));
+    buf_free(&reason);
+}
+
+static void on_aborting(struct member *member)
+{
+    char *what = must(format("mpirun aborted the job, or a keeper on %s was killed", member->name));
+    if (member->leader->phase <= WINDING_DOWN)
+        on_abort(member->leader, what);
+    free(what);
+}
+
+static void on_output(struct member *member, struct rank_record *record,
+                      const struct message *message)
+{
+    struct leader *leader = member->leader;
+    struct span bytes = message->data.bytes;
+    if (record) {
+        int which = message->data.stream == STREAM_ERR;
+        stall_heard(leader, record, which, bytes);
+        if (bytes.len)
+            record->run.spoke_at = now_ms();
+        relay_add(leader->relay, &record->feeds[which], bytes);
+    } else if (message->data.rank == NO_RANK) {
+        /* Once the cause is known, all that MPI has to say is that we are killing it. */
+        bool wanted = leader->phase < STOPPING || verdict_is(&leader->verdict, CAUSE_LAUNCHER);
+        relay_add(leader->relay, &member->mpi_output,
+                  wanted && leader->phase < SWEEPING ? bytes : span_of(""));
+    }
+}
+
+/* The record of a rank that is this member's to speak of, or NULL. */
+static struct rank_record *record_of(const struct member *member, int64_t rank)
+{
+    const struct leader *leader = member->leader;
+    bool its = rank >= 0 && rank < leader->ranks && leader->records[rank].run.member == member;
+    return its ? &leader->records[rank] : NULL;
+}
+
+void attempt_on_message(struct member *member, const struct message *message)
+{
+    struct leader *leader = member->leader;
+    struct rank_record *record;
+    switch (message->type) {
+    case MSG_DAEMON:
+        if (member == leader->home && leader->phase == LAUNCHING)
+            on_daemon_request(leader, message);
+        break;
+    case MSG_PLACED:
+        on_placed(member, message);
+        break;
+    case MSG_RANK_STARTED:
+        if (record_of(member, message->started.rank))
+            announce(leader, MPIBOOT_EVENT_RANK_STARTED, (int)message->started.rank);
+        break;
+    case MSG_DATA:
+        on_output(member, record_of(member, message->data.rank), message);
+        break;
+    case MSG_CREDIT:
+        input_credit(leader, message->credit.bytes);
+        break;
+    case MSG_WHEREABOUTS:
+        if ((record = record_of(member, message->whereabouts.rank)))
+            stall_located(leader, record, message->whereabouts.state, message->whereabouts.stack);
+        break;
+    case MSG_RANK_ENDED:
+        if (record_of(member, message->ended.rank))
+            on_rank_ended(leader, (int)message->ended.rank, (int)message->ended.wait_status);
+        break;
+    case MSG_MPI_ENDED:
+        on_mpi_ended(member, (int)message->mpi_ended.wait_status, message->mpi_ended.last_words);
+        break;
+    case MSG_ABORTING:
+        on_aborting(member);
+        break;
+    default:
+        break;
+    }
+}
+
+void attempt_end_output(struct member *member)
+{
+    struct leader *leader = member->leader;
+    relay_add(leader->relay, &member->mpi_output, span_of(""));
+    for (int rank = 0; leader->phase < CLOSING && rank < leader->ranks; rank++)
+        for (int i = 0; i < 2 && leader->records[rank].run.member == member; i++)
+            relay_add(leader->relay, &leader->records[rank].feeds[i], span_of(""));
+}

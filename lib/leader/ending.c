@@ -1,0 +1,260 @@
+/*
+ * The one way out, for success and for every fault: stop the ranks, sweep up, and then either start
+ * again or tell everyone the end. Each step waits for all workers, and each wait has a limit.
+ */
+#include "leader/internal.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+enum {
+    ANSWER_MS = 15000, /* beyond the grace; a worker gives up on a stuck process sooner */
+    HURRIED_MS = 700,
+    GOODBYE_MS = 2000,
+    LATECOMERS_MS = 5000,
+    FIRST_PAUSE_MS = 500,
+    LONGEST_PAUSE_MS = 30000,
+    STOPPED_READER_MS = 1000,
+};
+
+static void sweep(void *arg);
+static void conclude(void *arg);
+static void drain(void *arg);
+
+static void next_step(struct leader *leader)
+{
+    if (leader->phase == STOPPING) {
+        int64_t doubt = leader->verdict.at_us / 1000 + HINDSIGHT_MS - now_ms();
+        leader_step(leader, verdict_may_be_a_stop(&leader->verdict) ? doubt : 0, sweep);
+    } else {
+        leader_step(leader, 0, leader->phase == SWEEPING ? conclude : drain);
+    }
+}
+
+void ending_answered(struct member *member)
+{
+    if (!member->owes_answer)
+        return;
+    member->owes_answer = false;
+    if (--member->leader->unanswered == 0)
+        next_step(member->leader);
+}
+
+static void on_unanswered(void *arg)
+{
+    struct leader *leader = arg;
+    for (size_t i = 0; i < leader->member_count; i++) {
+        struct member *member = &leader->members[i];
+        if (!member->owes_answer)
+            continue;
+        if (leader->phase < CLOSING) {
+            struct buf text = {0};
+            buf_printf(&text, "lost %s: it stopped answering", member->name);
+            leader_fault(leader,
+                         &(struct fault){CAUSE_HOST_LOST, STATUS_FAULT, NO_RANK,
+                                         link_last_heard(member->link) * 1000, buf_str(&text),
+                                         "check that host and the network"});
+            buf_free(&text);
+        }
+        member_drop(member);
+    }
+}
+
+static void ask_all(struct leader *leader, const struct message *message, int64_t limit_ms)
+{
+    leader->unanswered = 0;
+    for (size_t i = 0; i < leader->member_count; i++) {
+        struct member *member = &leader->members[i];
+        member->owes_answer =
+            member->link || (leader->awaits_latecomers && member->state == ABSENT);
+        leader->unanswered += member->owes_answer;
+        link_send(member->link, message);
+    }
+    if (leader->unanswered)
+        leader_step(leader, leader->hurried ? least(limit_ms, HURRIED_MS) : limit_ms,
+                    on_unanswered);
+    else
+        next_step(leader);
+}
+
+static void stop(void *arg)
+{
+    struct leader *leader = arg;
+    const struct final *final = &leader->verdict.outcome.final;
+    int64_t grace = leader->hurried ? 0 : leader->grace_ms;
+    if (leader->phase == RUNNING && grace && same(result_of(final), "stopped"))
+        say(&leader->sup->listener, MPIBOOT_EVENT_INFO, "stopping; the ranks have %g s to finish",
+            seconds(grace));
+    push_stop(leader);
+    stall_stop(leader);
+    leader_enter(leader, STOPPING);
+    ask_all(leader, MESSAGE(MSG_STOP, .number = grace), grace + ANSWER_MS);
+}
+
+static void sweep(void *arg)
+{
+    struct leader *leader = arg;
+    input_stop(leader);
+    leader_enter(leader, SWEEPING);
+    ask_all(leader, MESSAGE(MSG_SWEEP), ANSWER_MS);
+}
+
+static bool is_restartable(const struct leader *leader)
+{
+    return !leader->final &&
+           leader->attempt < config_number(leader->sup->config, OPT_MAX_RESTARTS) &&
+           (verdict_is(&leader->verdict, CAUSE_RANK) || verdict_is(&leader->verdict, CAUSE_STALL));
+}
+
+static void pause_and_restart(struct leader *leader)
+{
+    int64_t pause = least((int64_t)FIRST_PAUSE_MS << least(leader->attempt, 16), LONGEST_PAUSE_MS);
+    say(&leader->sup->listener, MPIBOOT_EVENT_WARNING,
+        "%s; starting again in %g s (restart %d of %d)", leader->verdict.outcome.final.reason,
+        seconds(pause), leader->attempt + 1,
+        (int)config_number(leader->sup->config, OPT_MAX_RESTARTS));
+    json_push(&leader->earlier_attempts, report_of_attempt(leader));
+    outcome_free(&leader->verdict.outcome);
+    leader_enter(leader, PAUSING);
+    leader_step(leader, pause, attempt_restart);
+}
+
+static struct message final_message(const struct leader *leader)
+{
+    return (struct message){.type = MSG_FINAL, .final = leader->verdict.outcome.final};
+}
+
+static void conclude(void *arg)
+{
+    struct leader *leader = arg;
+    if (is_restartable(leader)) {
+        pause_and_restart(leader);
+        return;
+    }
+    if (!verdict_exists(&leader->verdict)) {
+        char *reason = must(format("%d rank%s succeeded", leader->ranks, plural(leader->ranks)));
+        outcome_keep(&leader->verdict.outcome, &(struct final){0, CAUSE_SUCCESS, reason});
+        leader->verdict.rank = NO_RANK;
+        free(reason);
+    }
+
+    /* A mistake that shows at once must not leave hosts that start just after us to wait an hour.
+     */
+    bool mistake =
+        verdict_is(&leader->verdict, CAUSE_PROGRAM) || verdict_is(&leader->verdict, CAUSE_INPUT);
+    bool anyone_absent = false;
+    for (size_t i = 0; i < leader->member_count; i++)
+        anyone_absent |= leader->members[i].state == ABSENT;
+    leader->awaits_latecomers = leader->door && mistake && anyone_absent && !leader->told_to_stop;
+    if (!leader->awaits_latecomers)
+        door_close(leader); /* first, or a worker's next job could find this one */
+
+    struct message final = final_message(leader);
+    timer_stop(&leader->time_limit);
+    leader_enter(leader, CLOSING);
+    ask_all(leader, &final, leader->awaits_latecomers ? LATECOMERS_MS : GOODBYE_MS);
+}
+
+void ending_tell_latecomer(struct member *member)
+{
+    struct message final = final_message(member->leader);
+    if (member->leader->phase >= CLOSING)
+        link_send(member->link, &final);
+}
+
+static void finish(void *arg)
+{
+    struct leader *leader = arg;
+    timer_stop(&leader->step);
+    supervisor_finish(leader->sup, &leader->verdict.outcome);
+}
+
+/* Like any program, a job that succeeded waits for its reader. One that did not must end. */
+void ending_output_progressed(void *arg)
+{
+    struct leader *leader = arg;
+    bool succeeded = leader->verdict.outcome.final.status == 0;
+    if (leader->phase != DRAINING)
+        return;
+    if (relay_finish(leader->relay, !succeeded))
+        finish(leader);
+    else if (leader->told_to_stop)
+        leader_step(leader, leader->hurried ? 0 : STOPPED_READER_MS, finish);
+    else if (!succeeded)
+        leader_step(leader, config_number(leader->sup->config, OPT_PEER_TIMEOUT), finish);
+}
+
+/* Our report is written after the workers' are, so it is the one that stays on a shared disk. */
+static void drain(void *arg)
+{
+    struct leader *leader = arg;
+    door_close(leader);
+    leader_enter(leader, DRAINING);
+    supervisor_publish(leader->sup, &leader->verdict.outcome, report_of_job(leader));
+    ending_output_progressed(leader);
+}
+
+void leader_succeed(void *leader)
+{
+    sweep(leader);
+}
+
+void leader_fault(struct leader *leader, const struct fault *fault)
+{
+    bool is_stop = same(fault->cause, CAUSE_SIGNAL) || same(fault->cause, CAUSE_TIME_LIMIT);
+    bool is_loss = same(fault->cause, CAUSE_HOST_LOST);
+    leader->final |= is_stop || is_loss;
+    leader->told_to_stop |= is_stop;
+
+    /*
+     * Once every rank has succeeded, a stop comes too late to matter. During the sweep, only a lost
+     * host does, since its output may be missing; all else is the sweep's own doing.
+     */
+    bool succeeded = leader->phase >= WINDING_DOWN && leader->phase != PAUSING &&
+                     !verdict_exists(&leader->verdict);
+    bool too_late = leader->phase >= CLOSING || (succeeded && is_stop) ||
+                    (leader->phase == SWEEPING && !is_loss);
+    if (too_late) {
+        if (is_stop)
+            ending_output_progressed(leader);
+        return;
+    }
+
+    if (verdict_yields_to(&leader->verdict, fault)) {
+        struct final final = {fault->status, fault->cause, fault->reason, fault->hint};
+        outcome_keep(&leader->verdict.outcome, &final);
+        leader->verdict.rank = fault->rank;
+        leader->verdict.at_us = fault->at_us;
+    }
+    if (leader->phase >= STOPPING && leader->phase != PAUSING)
+        return;
+    int64_t delay = (leader->verdict.at_us - now_us()) / 1000;
+    if (delay > 0 && delay < 1000 && !is_stop)
+        leader_step(leader, delay, stop);
+    else
+        stop(leader);
+}
+
+void leader_fail(struct leader *leader, const char *cause, int status, const char *hint,
+                 const char *fmt, ...)
+{
+    struct buf reason = {0};
+    va_list args;
+    va_start(args, fmt);
+    buf_vprintf(&reason, fmt, args);
+    va_end(args);
+    leader_fault(leader, &(struct fault){cause, status, NO_RANK, now_us(), buf_str(&reason), hint});
+    buf_free(&reason);
+}
+
+void leader_hurry(struct leader *leader)
+{
+    if (leader->hurried)
+        return;
+    leader->hurried = true;
+    if (leader->phase == STOPPING)
+        members_tell(leader, MESSAGE(MSG_STOP, .number = 0));
+    if (leader->unanswered)
+        leader_step(leader, HURRIED_MS, on_unanswered);
+    ending_output_progressed(leader);
+}

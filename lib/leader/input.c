@@ -1,0 +1,81 @@
+/* Sending our standard input to rank 0, as fast as it takes it. A terminal is left alone. */
+#include "leader/internal.h"
+
+#include "sys/file.h"
+
+#include <unistd.h>
+
+enum { CHUNK = 64 << 10 };
+
+struct input {
+    struct watch watch;
+    struct timer again; /* for a file, which cannot be polled but never blocks */
+    bool pollable;
+    bool ended;
+    int64_t credit;
+};
+
+static void on_readable(void *arg);
+
+static void send_bytes(struct leader *leader, struct span bytes)
+{
+    link_send(leader->records[0].run.member->link,
+              MESSAGE(MSG_DATA, .data = {0, STREAM_IN, bytes}));
+}
+
+static void update(struct leader *leader)
+{
+    struct input *input = leader->input;
+    bool wanted = !input->ended && input->credit > 0;
+    if (input->pollable)
+        watch_set(&input->watch, wanted ? EPOLLIN : 0);
+    else if (wanted)
+        timer_start(&input->again, &leader->sup->loop, 0, on_readable, leader);
+    else
+        timer_stop(&input->again);
+}
+
+static void on_readable(void *arg)
+{
+    struct leader *leader = arg;
+    struct input *input = leader->input;
+    char chunk[CHUNK];
+    ssize_t got = read(STDIN_FILENO, chunk, (size_t)least(input->credit, CHUNK));
+    if (got < 0 && try_again())
+        return;
+    input->ended = got <= 0;
+    input->credit -= most(got, 0);
+    send_bytes(leader, (struct span){chunk, (size_t)most(got, 0)});
+    update(leader);
+}
+
+void input_start(struct leader *leader)
+{
+    if (!leader->input) {
+        struct input *input = leader->input = must(calloc(1, sizeof *input));
+        input->ended = isatty(STDIN_FILENO);
+        input->pollable = watch_start(&input->watch, &leader->sup->loop, STDIN_FILENO, EPOLLIN,
+                                      on_readable, leader) == 0;
+    }
+    if (leader->input->ended)
+        send_bytes(leader, (struct span){"", 0});
+    leader->input->credit = INPUT_WINDOW;
+    update(leader);
+}
+
+void input_credit(struct leader *leader, int64_t bytes)
+{
+    if (leader->input && (leader->phase == RUNNING || leader->phase == STOPPING) && bytes > 0) {
+        leader->input->credit =
+            least(leader->input->credit + least(bytes, INPUT_WINDOW), INPUT_WINDOW);
+        update(leader);
+    }
+}
+
+void input_stop(struct leader *leader)
+{
+    if (leader->input) {
+        leader->input->credit = 0;
+        update(leader);
+    }
+}

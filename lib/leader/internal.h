@@ -1,0 +1,165 @@
+/* What the leader's files share. */
+#pragma once
+
+#include "leader/leader.h"
+#include "leader/verdict.h"
+#include "mpirun/dialect.h"
+#include "output/relay.h"
+#include "ssh/probe.h"
+
+#include <sys/wait.h>
+
+/* How a host that lacks mpiboot begins its remark. */
+#define NOT_INSTALLED "mpiboot is not in"
+
+enum phase {
+    GATHERING,    /* until every host is ready */
+    LAUNCHING,    /* until mpirun has brought a keeper for every rank */
+    RUNNING,      /* until every rank has ended, or something is wrong */
+    WINDING_DOWN, /* every rank succeeded; until mpirun has ended too */
+    STOPPING,     /* until the ranks are gone */
+    SWEEPING,     /* until all else is gone, and the output is in */
+    PAUSING,      /* before a restart */
+    CLOSING,      /* until the workers have heard the end */
+    DRAINING,     /* until the output is written */
+    PHASES
+};
+
+/* A worker, as the leader sees it. */
+struct member {
+    struct leader *leader;
+    const char *name;
+    int slots; /* 0 for a leader that is not among the hosts */
+    struct link *link;
+    enum { ABSENT, CONNECTED, WELCOMED, READY, GONE } state;
+    bool owes_answer;
+    struct address_text address;
+    int64_t group_rank; /* -1 with no rank in this attempt */
+    struct feed mpi_output;
+    struct probe *probe;
+};
+
+/* A rank in one attempt. An instant of 0 means never. */
+struct rank_run {
+    struct member *member; /* NULL until it is placed */
+    int64_t spoke_at;
+    int64_t ended_at;
+    int wait_status;
+};
+
+struct rank_record {
+    struct rank_run run;
+    struct feed feeds[2];    /* stdout, stderr */
+    struct buf lines[2];     /* unfinished, for --progress-pattern */
+    struct buf state, stack; /* after a stall */
+};
+
+struct leader {
+    struct supervisor *sup;
+    struct launch launch;
+    struct buf mpirun;
+    struct strv argv;
+    struct terms *terms;
+    int64_t grace_ms;
+
+    struct member *members; /* the hosts in order, then ourselves if we are none of them */
+    size_t member_count;
+    struct member *home;
+    size_t ready, unanswered;
+    struct door *door;
+    struct ssh_client ssh;
+    struct buf push_command;
+
+    enum phase phase;
+    int64_t phase_began;
+    int64_t spent[PHASES];
+    struct timer step;     /* the limit on this phase, or on its next step */
+    struct timer progress; /* while hosts are awaited */
+    struct timer time_limit;
+
+    int attempt;
+    int ranks;
+    struct rank_record *records;
+    int placed, ended;
+    int last_ended;
+    int64_t master_port;
+    struct address_text master_address;
+    bool mpirun_ended;
+    struct relay *relay;
+    struct input *input;
+    struct stall *stall;
+
+    struct verdict verdict;
+    bool final;   /* no more attempts */
+    bool hurried; /* told to end at once */
+    bool told_to_stop;
+    bool awaits_latecomers;
+    json_t *earlier_attempts;
+};
+
+/* leader.c */
+void leader_enter(struct leader *leader, enum phase phase);
+/* Sets the one timer of the phase. */
+void leader_step(struct leader *leader, int64_t delay_ms, loop_fn *fn);
+
+/* members.c */
+void members_init(struct leader *leader);
+struct member *member_named(const struct leader *leader, const char *name);
+/* Takes over a link whose HELLO is still to come. */
+void member_connect(struct member *member, struct stream *stream);
+/* Takes over a link whose HELLO was good. */
+void member_welcome(struct member *member, struct link *link);
+void member_drop(struct member *member);
+void members_tell(struct leader *leader, const struct message *message);
+/* Returns false, having ended the job, if the worker runs another version. */
+bool check_version(struct leader *leader, const char *name, const struct hello *hello);
+
+/* terms.c: what every worker is told. */
+struct terms *terms_new(struct leader *leader);
+struct welcome terms_for(const struct terms *terms, const struct member *member);
+
+/* door.c and push.c: the two ways to get links. */
+int door_open(struct leader *leader, mpiboot_error **err);
+void door_close(struct leader *leader);
+/* What was last turned away, to explain a missing host, or "". */
+const char *door_last_refusal(const struct door *door);
+void push_start(struct leader *leader);
+void push_stop(struct leader *leader);
+
+/* attempt.c */
+int attempt_plan(struct leader *leader, mpiboot_error **err);
+void attempt_start(struct leader *leader);
+void attempt_restart(void *leader);
+void attempt_on_message(struct member *member, const struct message *message);
+/* Marks the end of all output from the member. */
+void attempt_end_output(struct member *member);
+
+/* ending.c */
+/* Ends the attempt, for this reason unless a better one is known. Its time is on our clock. */
+void leader_fault(struct leader *leader, const struct fault *fault);
+void leader_fail(struct leader *leader, const char *cause, int status, const char *hint,
+                 const char *fmt, ...) PRINTF(5);
+void leader_succeed(void *leader);
+/* Cuts short every wait. */
+void leader_hurry(struct leader *leader);
+/* The member has answered, or never will. */
+void ending_answered(struct member *member);
+/* Tells a member that has only just joined of an end that was already decided. */
+void ending_tell_latecomer(struct member *member);
+void ending_output_progressed(void *leader);
+
+/* report.c */
+json_t *report_of_job(const struct leader *leader);
+json_t *report_of_attempt(const struct leader *leader);
+
+/* stall.c. All do nothing without --stall-timeout. */
+void stall_watch(struct leader *leader);
+void stall_heard(struct leader *leader, struct rank_record *record, int stream, struct span bytes);
+void stall_located(struct leader *leader, struct rank_record *record, const char *state,
+                   const char *stack);
+void stall_stop(struct leader *leader);
+
+/* input.c */
+void input_start(struct leader *leader);
+void input_credit(struct leader *leader, int64_t bytes);
+void input_stop(struct leader *leader);

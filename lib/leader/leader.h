@@ -1,0 +1,6 @@
+/* The leader: gathers the hosts, has mpirun started, relays the output, and decides the end. */
+#pragma once
+
+#include "supervisor/supervisor.h"
+
+int leader_start(struct supervisor *sup, mpiboot_error **err);

@@ -1,0 +1,114 @@
+/* What the leader tells every worker about the job. It is packed once, and sent to each. */
+#include "leader/internal.h"
+
+#include "base/env.h"
+#include "sys/file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+struct terms {
+    struct welcome welcome;
+    struct buf options, program, variables, defaults, pushed_variables, mpi_dir;
+    char run_id[24];
+};
+
+static void pack_pair(struct buf *out, enum option_id id, const char *value)
+{
+    buf_printf(out, "%s%c%s%c", options[id].about.name, 0, value, 0);
+}
+
+static void pack_options(const struct leader *leader, struct buf *out)
+{
+    static const enum option_id passed_on[] = {
+        OPT_INTERFACE,    OPT_WDIR,          OPT_SSHD,        OPT_SSH_PORT,
+        OPT_PEER_TIMEOUT, OPT_HOSTNAME_SHIM, OPT_PYTHON_HOOK, OPT_MAX_RESTARTS,
+    };
+    const mpiboot_config *config = leader->sup->config;
+    for (size_t i = 0; i < COUNT(passed_on); i++)
+        config_pack_option(config, passed_on[i], out);
+
+    char grace[32];
+    snprintf(grace, sizeof grace, "%" PRId64 "ms", leader->grace_ms);
+    pack_pair(out, OPT_GRACE, grace);
+    pack_pair(out, OPT_MPI, leader->launch.dialect->name);
+    /* A joined host was started in a directory of its own; a pushed one has only its home. */
+    if (!leader->sup->hosts->joined) {
+        struct buf directory = {0};
+        working_directory(config_text(config, OPT_WDIR), &directory);
+        pack_pair(out, OPT_WDIR, must_span(&directory).data);
+        buf_free(&directory);
+    }
+}
+
+/* A login has none of what the user set up. These are the same on all hosts, and jobs need them. */
+static void pack_pushed_variables(const struct strv *env, struct buf *out)
+{
+    static const char *const prefixes[] = {
+        "PATH=",    "LD_LIBRARY_PATH=",
+        "PYTHON",   "VIRTUAL_ENV=",
+        "CONDA_",   "NCCL_",
+        "TORCH_",   "GLOO_",
+        "FI_",      "UCX_",
+        "HOROVOD_", "OMPI_MCA_",
+        "OPAL_",    "OMP_NUM_THREADS=",
+    };
+    for (size_t i = 0; i < env->count; i++) {
+        const char *entry = env->items[i];
+        const char *interface = strstr(entry, "_SOCKET_IFNAME=");
+        for (size_t j = 0; !interface && j < COUNT(prefixes); j++)
+            if (starts_with(entry, prefixes[j]))
+                buf_add(out, entry, strlen(entry) + 1);
+    }
+}
+
+struct terms *terms_new(struct leader *leader)
+{
+    const struct supervisor *sup = leader->sup;
+    const mpiboot_hosts *hosts = sup->hosts;
+    struct terms *terms = must(calloc(1, sizeof *terms));
+    struct strv variables = {0};
+    struct strv defaults = {0};
+    launch_take_variables(&leader->launch, &variables, &defaults);
+    pack_options(leader, &terms->options);
+    if (!hosts->joined)
+        pack_pushed_variables(&sup->env, &terms->pushed_variables);
+
+    const char *mpirun = buf_str(&leader->mpirun);
+    buf_add(&terms->mpi_dir, mpirun, (size_t)most(basename(mpirun) - mpirun - 1, 1));
+    uint64_t random = 0;
+    if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
+        random = (uint64_t)sup->began;
+    snprintf(terms->run_id, sizeof terms->run_id, "%016" PRIx64, random);
+
+    terms->welcome = (struct welcome){
+        .run_id = hosts->facts[FACT_JOB_ID] ? hosts->facts[FACT_JOB_ID] : terms->run_id,
+        .options = must_span(&terms->options),
+        .program = packed(&sup->config->program, &terms->program),
+        .demo = sup->config->demo,
+        .variables = packed(&variables, &terms->variables),
+        .defaults = packed(&defaults, &terms->defaults),
+        .mpi_dir = must_span(&terms->mpi_dir).data,
+        .interface = hosts->facts[FACT_INTERFACE],
+        .alone = hosts->count == 1 && hosts->current,
+    };
+    strv_free(&variables);
+    strv_free(&defaults);
+    return terms;
+}
+
+struct welcome terms_for(const struct terms *terms, const struct member *member)
+{
+    const struct leader *leader = member->leader;
+    union address numeric;
+    struct welcome welcome = terms->welcome;
+    welcome.name = member->name;
+    welcome.slots = member->slots;
+    /* A pushed host's name may be an ssh alias, which means nothing on the host itself. */
+    welcome.rename = leader->sup->hosts->joined && !address_parse(&numeric, member->name) &&
+                     !same(member->name, "localhost");
+    if (member != leader->home)
+        welcome.host_variables = must_span(&terms->pushed_variables);
+    return welcome;
+}

@@ -1,0 +1,32 @@
+#include "leader/verdict.h"
+
+#include "base/error.h"
+#include "sys/process.h"
+
+bool verdict_is(const struct verdict *verdict, const char *cause)
+{
+    return verdict_exists(verdict) && same(verdict->outcome.final.cause, cause);
+}
+
+bool verdict_may_be_a_stop(const struct verdict *verdict)
+{
+    return verdict_is(verdict, CAUSE_RANK) &&
+           is_stop_signal((int)verdict->outcome.final.status - STATUS_SIGNAL);
+}
+
+bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault)
+{
+    if (!verdict_exists(verdict))
+        return true;
+    /* Only these can be the effect of something else. */
+    bool of_launcher = verdict_is(verdict, CAUSE_LAUNCHER);
+    if (!of_launcher && !verdict_is(verdict, CAUSE_RANK) && !verdict_is(verdict, CAUSE_STALL))
+        return false;
+
+    bool in_hindsight = fault->at_us < verdict->at_us + (int64_t)HINDSIGHT_MS * 1000;
+    if (same(fault->cause, CAUSE_HOST_LOST))
+        return in_hindsight;
+    if (same(fault->cause, CAUSE_SIGNAL))
+        return in_hindsight && (of_launcher || verdict_may_be_a_stop(verdict));
+    return fault->at_us < verdict->at_us;
+}

@@ -1,0 +1,25 @@
+/* Choosing, among all that goes wrong as a job ends, the one thing that caused the rest. */
+#pragma once
+
+#include "job/outcome.h"
+
+/* All zeros is none yet. */
+struct verdict {
+    struct outcome outcome;
+    int64_t rank;
+    int64_t at_us;
+};
+
+static inline bool verdict_exists(const struct verdict *verdict)
+{
+    return verdict->outcome.storage != NULL;
+}
+
+bool verdict_is(const struct verdict *verdict, const char *cause);
+/* Whether `fault` explains the end better than the verdict does. */
+bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault);
+/* Whether a stop that was sent to every process would look like this, until it reaches us. */
+bool verdict_may_be_a_stop(const struct verdict *verdict);
+
+/* How much later than its effects a cause can come to light. */
+enum { HINDSIGHT_MS = 250 };

@@ -1,0 +1,213 @@
+/*
+ * The messages that mpiboot's processes exchange.
+ *
+ * A frame is a 32-bit length, a type byte, the sender's clock, and that type's fields in order.
+ * Numbers are 64 bits, and all are big-endian. Texts, lists and bytes are a 32-bit length and the
+ * content; a text and each item of a list end with NUL. HELLO and FINAL never change, so that hosts
+ * with different versions can always say so. Any other change needs a new PROTOCOL_VERSION.
+ */
+#pragma once
+
+#include "base/buf.h"
+
+#include <sys/types.h>
+
+enum { PROTOCOL_VERSION = 1, MAX_MESSAGE = 64 << 20 };
+
+enum message_type {
+    MSG_HELLO = 1, /* worker to leader: who I am */
+    MSG_FINAL = 2, /* leader to worker, supervisor to caller: how the job ended */
+    MSG_HEARTBEAT,
+
+    /* Between a worker and the leader, in the order of a job. */
+    MSG_WELCOME,      /* to a worker: the job */
+    MSG_READY,        /* it can run here */
+    MSG_LAUNCH,       /* to the leader's own worker: run mpirun */
+    MSG_DAEMON,       /* to a worker, and from the stand-in: run this for mpirun */
+    MSG_PLACED,       /* a keeper has come for this rank */
+    MSG_GO,           /* to a worker: every rank has a keeper, so start yours */
+    MSG_RANK_STARTED, /* also from a keeper */
+    MSG_DATA,         /* output one way, standard input the other; empty at its end */
+    MSG_CREDIT,       /* that much of it has been taken */
+    MSG_SIGNAL,       /* either way, and from a keeper */
+    MSG_INSPECT,      /* to a worker: where are your ranks? */
+    MSG_WHEREABOUTS,  /* one is here */
+    MSG_FAULT,        /* a reason to end the job */
+    MSG_RANK_ENDED,   /* also from a keeper */
+    MSG_MPI_ENDED,    /* mpirun, or its daemon here, has ended */
+    MSG_ABORTING,     /* mpirun is killing the job; also from a keeper */
+    MSG_STOP,         /* to a worker: stop your ranks */
+    MSG_STOPPED,
+    MSG_SWEEP, /* to a worker: kill what is left, and send the last output */
+    MSG_SWEPT,
+
+    /* Between a keeper and its worker. */
+    MSG_KEEPER,  /* I am here for this rank */
+    MSG_RUN,     /* to a keeper: start it */
+    MSG_NOT_RUN, /* I could not */
+    MSG_RELEASE, /* to a keeper: exit as the rank did */
+
+    /* Between the library and its supervisor. */
+    MSG_START,
+    MSG_EVENT,
+    MSG_TYPES
+};
+
+enum { STREAM_IN, STREAM_OUT, STREAM_ERR };
+enum { NO_RANK = -1 }; /* output of mpirun or its daemon */
+enum { MPI_OUTPUT_WINDOW = 64 << 10, INPUT_WINDOW = 256 << 10 };
+
+struct hello {
+    int64_t protocol;
+    const char *version;
+    const char *name;
+    const char *job_id;       /* or "" */
+    const char *hosts_digest; /* of all the names */
+    const char *hosts;        /* the first few, for a message */
+};
+
+struct final {
+    int64_t status;
+    const char *cause;
+    const char *reason;
+    const char *hint;
+    const char *report; /* to the caller only */
+};
+
+struct welcome {
+    const char *name; /* the worker's, as the job knows it */
+    const char *run_id;
+    struct span options; /* those that bear on a worker, as config_pack() has them */
+    struct span program;
+    int64_t demo;
+    struct span variables;      /* for ranks, over the host's own */
+    struct span defaults;       /* for ranks, where the host has none */
+    struct span host_variables; /* for all that the worker starts, if it was pushed */
+    const char *mpi_dir;        /* where the leader's launcher is */
+    const char *interface;      /* the platform's, or "" */
+    int64_t slots;              /* 0 for a leader that is not among the hosts */
+    int64_t alone;
+    int64_t rename; /* ranks' gethostname() gives `name` */
+};
+
+struct go {
+    int64_t attempt;
+    int64_t ranks;
+    int64_t group_rank;
+    int64_t groups;
+    const char *master_address;
+    int64_t master_port;
+    int64_t window; /* bytes that each stream may have in flight */
+};
+
+struct fault {
+    const char *cause;
+    int64_t status;
+    int64_t rank;
+    int64_t at_us; /* on the sender's clock */
+    const char *reason;
+    const char *hint;
+};
+
+struct run {
+    const char *directory;
+    const char *path;
+    struct span argv;
+    struct span variables; /* NAME=VALUE sets; a bare NAME unsets */
+    struct span defaults;  /* A=VALUE sets A if it is unset; A|B=VALUE, if B is unset too */
+    int64_t file_limit;
+    int64_t has_input;
+};
+
+struct message {
+    enum message_type type;
+    int64_t sent_us; /* filled in by the link */
+    union {
+        struct hello hello;
+        struct final final;
+        struct welcome welcome;
+        struct go go;
+        struct fault fault;
+        struct run run;
+        struct {
+            const char *address;
+        } ready;
+        struct {
+            struct span argv;
+            const char *peer; /* a worker's address, or "" */
+        } launch;
+        struct {
+            int64_t wait_status;
+            const char *last_words;
+        } mpi_ended;
+        struct {
+            const char *host;
+            const char *command;
+        } daemon;
+        struct {
+            int64_t rank;
+            const char *address;
+            int64_t free_port;
+        } placed;
+        struct {
+            int64_t rank;
+            int64_t stream;
+            struct span bytes;
+        } data;
+        struct {
+            int64_t rank;
+            int64_t stream;
+            int64_t bytes;
+        } credit;
+        struct {
+            int64_t rank;
+            const char *state;
+            const char *stack;
+        } whereabouts;
+        struct {
+            int64_t rank;
+            int64_t pid;
+        } started;
+        struct {
+            int64_t rank;
+            int64_t wait_status;
+            int64_t at_us; /* on the sender's clock */
+        } ended;
+        struct {
+            int64_t rank;
+            int64_t local_rank;
+            int64_t local_ranks;
+        } keeper;
+        struct {
+            struct span options;
+            struct span program;
+            int64_t demo;
+            struct span hosts;
+            int64_t has_sink;
+        } start;
+        struct {
+            int64_t kind;
+            int64_t rank;
+            int64_t attempt;
+            int64_t status;
+            const char *host;
+            struct span text;
+        } event;
+        int64_t number; /* SIGNAL: the signal. STOP: the grace in ms. NOT_RUN: errno */
+    };
+};
+
+/* A pointer to a message made on the spot: MESSAGE(MSG_STOP, .number = 0). */
+#define MESSAGE(...) (&(struct message){.type = __VA_ARGS__})
+
+/* Adds a frame. A NULL text is sent as "". */
+void message_encode(const struct message *message, struct buf *out);
+/*
+ * Reads the frame at the start of `bytes`, and returns its size; 0 if more is needed; -1 if it is
+ * malformed. The message points into `bytes`.
+ */
+ssize_t message_decode(struct message *message, struct span bytes);
+
+/* For helpers that can block. `storage` holds what the message points to. Both return -1 or 0. */
+int message_send(int fd, const struct message *message);
+int message_receive(int fd, struct message *message, struct buf *storage);

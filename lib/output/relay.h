@@ -1,0 +1,44 @@
+/*
+ * The ranks' output on the leader: to stdout and stderr or the caller's sink, and to files.
+ * A stream gets credit for its bytes only once they are on their way out, so memory is bounded and
+ * a slow reader pauses the ranks, never the supervisors.
+ */
+#pragma once
+
+#include "output/floor.h"
+#include "supervisor/supervisor.h"
+
+/* One stream of one rank, or of a host's MPI process. */
+struct feed {
+    struct speaker speaker;
+
+    /* Set by the owner. */
+    const char *host;
+    struct link **link; /* where its credit goes */
+    int rank;
+    int stream;
+    int attempt;
+
+    int64_t owed;
+    int file; /* 0 until it is opened */
+};
+
+struct relay_owner {
+    void (*on_reader_gone)(void *arg);
+    void (*on_progress)(void *arg); /* some output has been written */
+};
+
+struct relay;
+
+int relay_new(struct relay **out, struct supervisor *sup, int ranks,
+              const struct relay_owner *owner, void *arg, mpiboot_error **err);
+/* How many bytes each feed may have in flight. */
+int64_t relay_window(const struct relay *relay);
+/* No bytes mark the feed's end. */
+void relay_add(struct relay *relay, struct feed *feed, struct span bytes);
+/* Call when the caller has taken what was sent to its sink. */
+void relay_resume(struct relay *relay);
+/* Whether ranks may be paused because the output is not being read. */
+bool relay_is_blocked(struct relay *relay);
+/* Returns whether all is written. `more_to_say`: a message will follow on stderr. */
+bool relay_finish(struct relay *relay, bool more_to_say);

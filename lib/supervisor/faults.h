@@ -1,0 +1,10 @@
+/* The ends that a leader and a worker must word alike. Each reason is put in `text`. */
+#pragma once
+
+#include "link/link.h"
+
+struct fault fault_of_signal(int signo, const char *host, struct buf *text);
+struct fault fault_of_orphaning(const char *who, const char *host, struct buf *text);
+struct fault fault_of_lost_link(const struct link *link, enum link_end how, const char *host,
+                                struct buf *text);
+struct final final_of_fault(const struct fault *fault);

@@ -1,0 +1,99 @@
+#include "supervisor/guard.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "sys/file.h"
+#include "sys/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { UNKILLABLE_MS = 5000 };
+
+static bool make_folder(char *path, size_t size, const char *base)
+{
+    if (!base || *base != '/' || strpbrk(base, " :;,\t\n\"'$\\") ||
+        (size_t)snprintf(path, size, "%s/mpiboot-XXXXXX", base) >= size || !mkdtemp(path))
+        *path = '\0';
+    return *path != '\0';
+}
+
+int scratch_create(struct scratch *scratch, mpiboot_error **err)
+{
+    const char *bases[] = {getenv("TMPDIR"), "/tmp", "/dev/shm", "/var/tmp",
+                           getenv("XDG_RUNTIME_DIR")};
+    *scratch = (struct scratch){0};
+    for (size_t i = 0; !*scratch->dir && i < COUNT(bases); i++)
+        make_folder(scratch->dir, sizeof scratch->dir, bases[i]);
+    if (!*scratch->dir)
+        return fail(err, MPIBOOT_E_SYSTEM, "set TMPDIR to a short path that this user can write",
+                    "cannot make a folder in TMPDIR, /tmp, /dev/shm or /var/tmp");
+    if (!make_folder(scratch->memory_dir, sizeof scratch->memory_dir, "/dev/shm"))
+        memcpy(scratch->memory_dir, scratch->dir, sizeof scratch->dir);
+    return MPIBOOT_OK;
+}
+
+void scratch_remove(const struct scratch *scratch)
+{
+    dir_remove_all(scratch->dir);
+    dir_remove_all(scratch->memory_dir);
+}
+
+void clean_up(const struct scratch *scratch, int caller)
+{
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    int64_t deadline = now_ms() + UNKILLABLE_MS;
+    for (children_reap(NULL); children_kill_strays(NULL) && now_ms() < deadline;
+         children_reap(NULL))
+        sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_nsec = 10000000});
+    scratch_remove(scratch);
+    /* Closing would not be seen if the caller forked while our end was still in its hands. */
+    shutdown(caller, SHUT_RDWR);
+}
+
+static _Noreturn void guard(pid_t inner, const sigset_t *signals, const struct scratch *scratch,
+                            int caller)
+{
+    int status = 0;
+    while (waitpid(inner, &status, WNOHANG) == 0) {
+        int signo = sigwaitinfo(signals, &(siginfo_t){0});
+        if (is_stop_signal(signo))
+            kill(inner, signo);
+    }
+    clean_up(scratch, caller);
+    /* Die as it did, so that the caller can say how; SIGKILL alone leaves no core file. */
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        raise(SIGKILL);
+    _exit(shell_status(status));
+}
+
+int guard_fork(const struct scratch *scratch, int caller)
+{
+    sigset_t signals;
+    job_signals(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    int lifeline[2];
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t inner = pipe2(lifeline, O_CLOEXEC) == 0 ? fork() : -1;
+    if (inner < 0)
+        return -1;
+    if (inner > 0)
+        guard(inner, &signals, scratch, caller);
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    setpgid(0, 0); /* or one signal to the group would kill both */
+    close(lifeline[1]);
+    return lifeline[0];
+}

@@ -1,0 +1,27 @@
+/*
+ * A supervisor is two processes, so that either can be killed and leave nothing behind. The outer
+ * one, the guard, only waits for the inner, and then kills whatever is left and removes its files.
+ */
+#pragma once
+
+#include "mpiboot.h"
+
+#include <sys/types.h>
+
+/* A job's private folders. Their paths are short and plain, to suit sockets, PATH and LD_PRELOAD.
+ */
+struct scratch {
+    char dir[80];
+    char memory_dir[80]; /* under /dev/shm, where that can be written */
+};
+
+int scratch_create(struct scratch *scratch, mpiboot_error **err);
+void scratch_remove(const struct scratch *scratch);
+
+/*
+ * Returns only in the inner process, with a descriptor that hangs up if the guard dies; -1 if there
+ * can be none. `caller` is a socket to shut at the very end, or -1.
+ */
+int guard_fork(const struct scratch *scratch, int caller);
+/* Kills every descendant, and removes the files. */
+void clean_up(const struct scratch *scratch, int caller);

@@ -1,0 +1,27 @@
+/* The helper programs and objects, which are installed in a folder beside the library. */
+#pragma once
+
+#include "base/buf.h"
+#include "mpiboot.h"
+
+#define HELPER_SUPERVISOR "mpiboot-supervisor"
+#define HELPER_KEEPER "mpiboot-keeper"
+#define HELPER_RSH "mpiboot-rsh"
+#define HELPER_DEMO "mpiboot-demo"
+#define HELPER_COLLECTIVES "collectives.so"
+#define HELPER_SHIM "hostname.so"
+#define HELPER_PYTHON "python"
+
+/* The supervisor's descriptors from the library: messages, and signals as one byte each. */
+enum { CALLER_FD = 3, SIGNALS_FD = 4 };
+
+/* The variable that leads a helper to its supervisor's folder, and the sockets in that. */
+#define SCRATCH_VARIABLE "_MPIBOOT_SCRATCH"
+#define KEEPER_SOCKET "keepers"
+#define RSH_SOCKET "rsh"
+
+/* Connects a helper to one of those sockets. Returns -1 with errno. */
+int helper_connect(const char *socket_name);
+
+/* Finds the helpers' folder, as an absolute path. `given` is the user's choice, or NULL. */
+int helpers_find(const char *given, struct buf *dir, mpiboot_error **err);

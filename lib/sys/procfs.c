@@ -1,0 +1,118 @@
+#include "sys/procfs.h"
+
+#include "sys/file.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { MAX_FILE = 1 << 20, PF_EXITING = 0x4 };
+
+static bool read_entry(long pid, const char *name, struct buf *out)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
+    buf_truncate(out, 0);
+    return file_read(path, out, MAX_FILE) == 0;
+}
+
+/* What follows `key` in the text, or "". */
+static const char *after(const struct buf *text, const char *key)
+{
+    const char *found = strstr(buf_str(text), key);
+    return found ? found + strlen(key) : "";
+}
+
+/* Our pid as /proc numbers it, which differs where /proc belongs to an outer pid namespace. */
+static long own_entry(void)
+{
+    char target[32] = "";
+    return readlink("/proc/self", target, sizeof target - 1) > 0 ? strtol(target, NULL, 10) : -1;
+}
+
+static bool read_process(pid_t pid, const char *name, struct buf *out)
+{
+    return own_entry() == getpid() && read_entry(pid, name, out);
+}
+
+/* Adds the pid that we know the entry by, if it is a child of the entry `parent`. */
+static void add_if_child(struct buf *pids, long entry, long parent)
+{
+    struct buf status = {0};
+    if (entry > 0 && read_entry(entry, "status", &status) &&
+        strtol(after(&status, "\nPPid:"), NULL, 10) == parent) {
+        pid_t pid = (pid_t)entry;
+        if (parent != getpid())
+            for (char *next = (char *)after(&status, "\nNSpid:"); *next == '\t';)
+                pid = (pid_t)strtol(next, &next, 10);
+        buf_add(pids, &pid, sizeof pid);
+    }
+    buf_free(&status);
+}
+
+pid_t *procfs_children(size_t *count)
+{
+    struct buf pids = {0};
+    struct buf list = {0};
+    long self = own_entry();
+    DIR *all;
+
+    if (file_read("/proc/thread-self/children", &list, MAX_FILE) == 0) {
+        char *next = list.data;
+        for (long entry; (entry = strtol(next, &next, 10)) > 0;)
+            add_if_child(&pids, entry, self);
+    } else if ((all = opendir("/proc"))) { /* that list is an option of the kernel's */
+        for (struct dirent *entry; (entry = readdir(all));)
+            add_if_child(&pids, strtol(entry->d_name, NULL, 10), self);
+        closedir(all);
+    }
+    buf_free(&list);
+    *count = pids.len / sizeof(pid_t);
+    return (pid_t *)(void *)pids.data;
+}
+
+bool procfs_is_dying(pid_t pid)
+{
+    struct buf text = {0};
+    bool dying = false;
+    if (read_process(pid, "stat", &text)) {
+        /* The flags are the seventh field after the name, which may itself hold anything. */
+        const char *field = strrchr(buf_str(&text), ')');
+        for (int i = 0; field && i < 7; i++)
+            field = strchr(field + 1, ' ');
+        dying = field && strtoul(field, NULL, 10) & PF_EXITING;
+    }
+    if (!dying && read_process(pid, "status", &text))
+        dying = strtol(after(&text, "\nCoreDumping:"), NULL, 10) == 1;
+    buf_free(&text);
+    return dying;
+}
+
+uint64_t procfs_pending_signals(pid_t pid)
+{
+    struct buf status = {0};
+    read_process(pid, "status", &status);
+    uint64_t pending = strtoull(after(&status, "\nShdPnd:"), NULL, 16);
+    buf_free(&status);
+    return pending;
+}
+
+void procfs_describe(pid_t pid, struct buf *out)
+{
+    struct buf text = {0};
+    const char *state = read_process(pid, "status", &text) ? after(&text, "\nState:") : "";
+    if ((state = strchr(state, '(')))
+        buf_add(out, state + 1, strcspn(state + 1, ")"));
+    if (read_process(pid, "wchan", &text) && text.len > 1)
+        buf_printf(out, " in %s", buf_str(&text));
+    buf_free(&text);
+}
+
+int64_t procfs_oom_kills(void)
+{
+    struct buf text = {0};
+    file_read("/proc/vmstat", &text, MAX_FILE);
+    int64_t kills = strtoll(after(&text, "\noom_kill "), NULL, 10);
+    buf_free(&text);
+    return kills;
+}

@@ -1,0 +1,17 @@
+/* What /proc says about processes. Where it cannot say, the answer is "no" or nothing. */
+#pragma once
+
+#include "base/buf.h"
+
+#include <sys/types.h>
+
+/* This process's children, as an array for the caller to free. */
+pid_t *procfs_children(size_t *count);
+/* Whether the process is already on its way out: exiting, dumping core, or a zombie. */
+bool procfs_is_dying(pid_t pid);
+/* The signals that were sent to the process and are blocked there: bit N-1 for signal N. */
+uint64_t procfs_pending_signals(pid_t pid);
+/* Adds what the process is doing, such as "sleeping in futex_wait". */
+void procfs_describe(pid_t pid, struct buf *out);
+/* How many processes the kernel has killed for want of memory. */
+int64_t procfs_oom_kills(void);

@@ -1,0 +1,96 @@
+/* Wording a rank's failure: who, how, its last error line, and a hint where the cause shows. */
+#include "worker/rank.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sys/procfs.h"
+
+#include <inttypes.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+
+enum {
+    MAX_ERROR_LINE = 700, /* SageMaker shows 1,024 characters, and the hint should fit too */
+    SMALL_SHM_MB = 1024,
+    HEAD_START_US = 100000,
+};
+
+/* What MPI and interpreters print after the words that matter. */
+static bool is_noise(struct span line)
+{
+    static const char *const signs[] = {"] *** ",
+                                        "] Signal: ",
+                                        "] Signal code: ",
+                                        "] Failing at address: ",
+                                        "application called MPI_Abort",
+                                        "destroy_process_group() was not called",
+                                        "resource_tracker:"};
+    size_t ruler = 0;
+    while (ruler < line.len && strchr("-=*", line.data[ruler]))
+        ruler++;
+    bool stack_frame = *line.data == '[' && span_has(line, "] [") && span_has(line, "[0x");
+    bool noise = ruler == line.len || stack_frame;
+    for (size_t i = 0; i < COUNT(signs); i++)
+        noise |= span_has(line, signs[i]);
+    return noise;
+}
+
+void add_last_error(struct buf *out, struct span output)
+{
+    struct span line;
+    while (text_pop_line(&output, &line) && is_noise(line))
+        continue;
+    text_add_clean(out, line, MAX_ERROR_LINE);
+}
+
+static void add_hint(struct buf *hint, const struct worker *worker, int signo)
+{
+    struct statvfs shm;
+    if (signo == SIGKILL && procfs_oom_kills() > worker->oom_kills) {
+        buf_puts(hint, "the kernel killed a process there for want of memory; use smaller batches "
+                       "or fewer data loaders, or give the host more");
+    } else if (signo == SIGKILL) {
+        buf_puts(hint, "mpiboot did not send it; a memory limit or a scheduler may have");
+    } else if (signo == SIGBUS && statvfs("/dev/shm", &shm) == 0) {
+        uint64_t size_mb = (uint64_t)shm.f_blocks * shm.f_frsize >> 20;
+        if (size_mb && (size_mb < SMALL_SHM_MB || shm.f_bavail < shm.f_blocks / 50))
+            buf_printf(hint,
+                       "/dev/shm there holds %" PRIu64 " MB and may be full; raise it with "
+                       "docker run --shm-size, or on Kubernetes an emptyDir with medium Memory",
+                       size_mb);
+    }
+}
+
+void blame(struct rank *rank, int wait_status, int64_t at_us, struct span why)
+{
+    struct worker *worker = rank->worker;
+    struct buf reason = {0};
+    struct buf last = {0};
+    struct buf hint = {0};
+    if (why.len)
+        text_add_clean(&last, why, MAX_ERROR_LINE);
+    else
+        add_last_error(&last, buf_span(&rank->err.tail));
+    buf_printf(&reason, "rank %" PRId64 " on %s ", rank->number, worker->job.name);
+    describe_end(&reason, wait_status);
+    if (last.len)
+        buf_printf(&reason, ": %s", buf_str(&last));
+
+    /* A wrapper script passes on a signal's death as a status. */
+    int status = shell_status(wait_status);
+    int signo = status - STATUS_SIGNAL;
+    add_hint(&hint, worker, signo);
+    /*
+     * A process closes its sockets before its end is known, so its peers can fail first. No peer's
+     * death brings these signals, so a rank that dies of one is taken to have begun earlier.
+     */
+    if (signo == SIGKILL || (rank->was_dying && (signo == SIGSEGV || signo == SIGBUS)))
+        at_us = (rank->was_dying ? rank->signalled_us : at_us) - HEAD_START_US;
+
+    rank->blamed = true;
+    link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = {CAUSE_RANK, status, rank->number, at_us,
+                                                           buf_str(&reason), buf_str(&hint)}));
+    buf_free(&reason);
+    buf_free(&last);
+    buf_free(&hint);
+}

@@ -1,0 +1,104 @@
+/* What the worker's files share. */
+#pragma once
+
+#include "mpirun/dialect.h"
+#include "sys/address.h"
+#include "sys/process.h"
+#include "worker/tap.h"
+#include "worker/worker.h"
+
+struct rank;
+
+/* The job, as the leader described it. */
+struct assignment {
+    char *name;
+    char *run_id;
+    char *mpi_dir;
+    char *platform_interface;
+    mpiboot_config *config;
+    const struct dialect *dialect;
+    struct strv variables, defaults;
+    int64_t slots;
+    bool alone;
+    bool rename;
+};
+
+/* mpirun on the leader's host, and its daemon on any other. */
+struct mpi_process {
+    struct child child;
+    struct tap output;
+    struct watch listener; /* for the stand-in */
+    struct timer signal_check;
+    struct strv env;
+};
+
+struct worker {
+    struct supervisor *sup;
+    struct link *leader;
+    bool is_home;
+    struct assignment job;
+
+    union address leader_address; /* AF_UNSPEC where it is not known */
+    struct buf interfaces; /* their names, with commas between; empty to leave MPI the choice */
+    struct address_text address;
+    struct buf directory, program_path;
+    struct sshd *sshd;
+    struct mpi_process mpi;
+
+    struct watch keepers;
+    struct rank *ranks;
+    struct go go;
+    struct address_text master_address;
+    int64_t oom_kills;
+
+    enum { WORKING, STOPPING, STOPPED, SWEEPING } phase;
+    bool asked_to_stop; /* by the leader, who is owed an answer */
+    bool leaving;       /* the job is over, or the leader is lost */
+    int64_t kill_at;
+    struct timer tick, last_call, inspection;
+    struct outcome outcome; /* what we end with if the leader never says */
+};
+
+/* worker.c */
+struct worker *worker_new(struct supervisor *sup);
+/* Takes over the link, and the supervisor's signals unless this is the leader's own worker. */
+void worker_attach(struct worker *worker, struct link *leader);
+void worker_on_message(void *worker, const struct message *message);
+/* Tells the leader of a reason to end the job. */
+void worker_fault(struct worker *worker, const char *cause, int status, const char *hint,
+                  const char *fmt, ...) PRINTF(5);
+/* Listens on a socket in the private folder, or reports a fault and returns -1. */
+int worker_listen(struct worker *worker, struct watch *watch, const char *name,
+                  loop_fn *on_arrival);
+/* These report a fault and close the listener when descriptors run out. */
+int worker_accept(struct worker *worker, struct watch *listener);
+void worker_out_of_files(struct worker *worker, struct watch *listener);
+void worker_signalled(struct worker *worker, int signo);
+void worker_check_stopped(struct worker *worker);
+
+/* prepare.c: checks that the job can run here, and answers READY or a fault. */
+void prepare(struct worker *worker, const struct welcome *welcome);
+void prepare_interface(struct worker *worker, const union address *peer);
+
+/* program.c. Finds the program as the ranks would, or returns a fault, worded in `text`. */
+bool program_find(const char *program, const char *search_path, const char *directory,
+                  const char *host, struct buf *path, struct fault *fault, struct buf *text);
+struct fault program_fault(const char *program, const char *host, int error, struct buf *text);
+
+/* environment.c */
+void environment_for_mpi(const struct worker *worker, struct strv *env);
+/* A variable that the host or the job gives every rank, or NULL. */
+const char *ranks_variable(const struct worker *worker, const char *name);
+/* What a rank gets, as changes to what its keeper has. */
+void environment_for_rank(const struct worker *worker, const struct rank *rank,
+                          struct strv *changes, struct strv *defaults);
+
+/* mpi.c */
+void mpi_run_launcher(struct worker *worker, struct span argv);
+void mpi_run_daemon(struct worker *worker, const char *command);
+/* Stops reporting on the process, which the sweep will kill. */
+void mpi_forget(struct worker *worker);
+
+/* sshd.c. Calls `ready` when the port answers. */
+void sshd_start(struct worker *worker, void (*ready)(struct worker *worker));
+void sshd_stop(struct worker *worker);

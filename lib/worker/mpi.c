@@ -1,0 +1,149 @@
+/* Running mpirun or its daemon, and passing on the stand-in's requests for daemons elsewhere. */
+#include "worker/rank.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sys/file.h"
+#include "sys/helpers.h"
+#include "sys/procfs.h"
+#include "sys/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { SIGNAL_CHECK_MS = 500, MAX_LAST_WORDS = 500 };
+
+/* MPI's errors are essays between rulers. The first paragraph of the first says what happened. */
+static void add_gist(struct buf *out, struct span output)
+{
+    const char *ruler = memmem(output.data, output.len, "----------\n", 11);
+    if (!ruler) {
+        add_last_error(out, output);
+        return;
+    }
+    const char *start = ruler + 11;
+    size_t len = output.len - (size_t)(start - output.data);
+    const char *end = memmem(start, len, "\n---", 4);
+    text_add_clean(out, text_trim((struct span){start, end ? (size_t)(end - start) : len}),
+                   MAX_LAST_WORDS);
+}
+
+static void on_exit_of_mpi(void *arg, int wait_status)
+{
+    struct worker *worker = arg;
+    struct buf words = {0};
+    timer_stop(&worker->mpi.signal_check);
+    tap_drain(&worker->mpi.output);
+    add_gist(&words, buf_span(&worker->mpi.output.tail));
+    link_send(worker->leader, MESSAGE(MSG_MPI_ENDED, .mpi_ended = {wait_status, buf_str(&words)}));
+    buf_free(&words);
+}
+
+/* MPI is deaf to signals, so that it outlasts one sent to all. One sent to it alone still counts.
+ */
+static void check_signals(void *arg)
+{
+    static const int stops[] = {SIGTERM, SIGINT, SIGHUP};
+    struct worker *worker = arg;
+    uint64_t pending = procfs_pending_signals(worker->mpi.child.pid);
+    for (size_t i = 0; i < COUNT(stops); i++) {
+        if (pending >> (stops[i] - 1) & 1) {
+            worker_signalled(worker, stops[i]);
+            return;
+        }
+    }
+    timer_start(&worker->mpi.signal_check, &worker->sup->loop, SIGNAL_CHECK_MS, check_signals,
+                worker);
+}
+
+static void run(struct worker *worker, char *const *argv, const char *dir)
+{
+    struct mpi_process *mpi = &worker->mpi;
+    struct loop *loop = &worker->sup->loop;
+    if (worker->phase != WORKING || mpi->child.pid)
+        return;
+    tap_close(&mpi->output);
+    strv_free(&mpi->env);
+    environment_for_mpi(worker, &mpi->env);
+
+    int ends[2] = {-1, -1};
+    pid_t pid = -1;
+    if (pipe2(ends, O_CLOEXEC) == 0)
+        pid = spawn(&(struct spawn){.path = argv[0],
+                                    .argv = argv,
+                                    .env = must_items(&mpi->env),
+                                    .dir = dir,
+                                    .fds = {DEV_NULL, ends[1], ends[1]},
+                                    .fd_count = 3,
+                                    .deaf = true});
+    fd_close(&ends[1]);
+    if (pid < 0) {
+        worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "", "cannot start %s on %s: %s", argv[0],
+                     worker->job.name, strerror(errno));
+        fd_close(&ends[0]);
+        return;
+    }
+    child_track(&mpi->child, loop, pid, on_exit_of_mpi, worker);
+    tap_open(&mpi->output, loop, ends[0], &worker->leader, STREAM_ERR);
+    tap_credit(&mpi->output, MPI_OUTPUT_WINDOW);
+    timer_start(&mpi->signal_check, loop, SIGNAL_CHECK_MS, check_signals, worker);
+}
+
+/* A stand-in sends one request and exits, so there is nothing to answer. */
+struct request {
+    struct worker *worker;
+    struct link *link;
+};
+
+static void on_request_end(void *arg, enum link_end how)
+{
+    (void)how;
+    struct request *request = arg;
+    link_close(&request->link);
+    free(request);
+}
+
+static void on_request(void *arg, const struct message *message)
+{
+    struct request *request = arg;
+    if (message->type == MSG_DAEMON)
+        link_send(request->worker->leader, message);
+    on_request_end(request, LINK_CLOSED);
+}
+
+static void on_stand_in_arriving(void *arg)
+{
+    static const struct link_owner owner = {on_request, on_request_end};
+    struct worker *worker = arg;
+    int fd = worker_accept(worker, &worker->mpi.listener);
+    if (fd >= 0) {
+        struct request *request = must(malloc(sizeof *request));
+        request->worker = worker;
+        request->link = must(link_open_socket(&worker->sup->loop, fd, &owner, request));
+    }
+}
+
+void mpi_run_launcher(struct worker *worker, struct span argv)
+{
+    struct strv words = {0};
+    strv_unpack(&words, argv);
+    if (words.count &&
+        worker_listen(worker, &worker->mpi.listener, RSH_SOCKET, on_stand_in_arriving) == 0)
+        run(worker, must_items(&words), NULL);
+    strv_free(&words);
+}
+
+void mpi_run_daemon(struct worker *worker, const char *command)
+{
+    /* The launcher wrote it for a shell. In our own folder, it finds no .profile to read. */
+    run(worker, (char *[]){"/bin/sh", "-c", (char *)command, NULL}, worker->sup->scratch.dir);
+}
+
+void mpi_forget(struct worker *worker)
+{
+    child_forget(&worker->mpi.child);
+    timer_stop(&worker->mpi.signal_check);
+    watch_close(&worker->mpi.listener);
+    tap_close(&worker->mpi.output);
+}

@@ -1,0 +1,133 @@
+/* Taking on a job, and finding out before mpirun starts whatever would stop it running here. */
+#include "worker/rank.h"
+
+#include "base/env.h"
+#include "base/error.h"
+#include "sys/file.h"
+#include "sys/helpers.h"
+
+#include <unistd.h>
+
+static bool take_assignment(struct worker *worker, const struct welcome *welcome)
+{
+    struct assignment *job = &worker->job;
+    *job = (struct assignment){
+        .name = must(strdup(welcome->name)),
+        .run_id = must(strdup(welcome->run_id)),
+        .mpi_dir = must(strdup(welcome->mpi_dir)),
+        .platform_interface = must(strdup(welcome->interface)),
+        .slots = welcome->slots,
+        .alone = welcome->alone,
+        .rename = welcome->rename,
+    };
+    strv_unpack(&job->variables, welcome->variables);
+    strv_unpack(&job->defaults, welcome->defaults);
+    for (struct span rest = welcome->host_variables; rest.len;) {
+        size_t size = strlen(rest.data) + 1;
+        env_put(&worker->sup->env, rest.data);
+        rest = (struct span){rest.data + size, rest.len - size};
+    }
+
+    if (config_unpack(&job->config, welcome->options, NULL) == MPIBOOT_OK) {
+        strv_unpack(&job->config->program, welcome->program);
+        job->config->demo = welcome->demo;
+        if (job->config->program.count && config_has(job->config, OPT_MPI))
+            job->dialect = dialect_named(config_text(job->config, OPT_MPI));
+    }
+    if (!job->dialect)
+        worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "install the same mpiboot on every host",
+                     "%s cannot make sense of the job that the leader sent", job->name);
+    return job->dialect != NULL;
+}
+
+static void use_interface(struct worker *worker, const struct interface *interface)
+{
+    if (!worker->interfaces.len)
+        worker->address = address_text(&interface->address);
+    buf_separate(&worker->interfaces, ",");
+    buf_puts(&worker->interfaces, interface->name);
+}
+
+/* Hosts differ, so a list needs only one of its names or subnets to be here. */
+static bool use_interfaces(struct worker *worker, const char *specs)
+{
+    struct strv each = {0};
+    struct interface found;
+    strv_split(&each, specs, ",");
+    for (size_t i = 0; i < each.count; i++)
+        if (interface_find(&found, each.items[i]))
+            use_interface(worker, &found);
+    strv_free(&each);
+    return worker->interfaces.len > 0;
+}
+
+void prepare_interface(struct worker *worker, const union address *peer)
+{
+    struct interface found;
+    if (!worker->interfaces.len && peer->any.sa_family && interface_towards(&found, peer))
+        use_interface(worker, &found);
+    if (worker->interfaces.len)
+        say(&worker->sup->listener, MPIBOOT_EVENT_DEBUG, "using the interface %s (%s)",
+            buf_str(&worker->interfaces), worker->address.text);
+}
+
+static bool check_interface(struct worker *worker)
+{
+    const char *given = config_text(worker->job.config, OPT_INTERFACE);
+    const char *platforms = worker->job.platform_interface;
+    if (given && *given != '^' && !use_interfaces(worker, given)) {
+        struct buf all = {0};
+        interface_describe_all(&all);
+        worker_fault(worker, CAUSE_INPUT, STATUS_BAD_INPUT,
+                     "where names differ between hosts, give a subnet, or leave --interface out",
+                     "%s has no interface %s; it has %s", worker->job.name, given, buf_str(&all));
+        buf_free(&all);
+        return false;
+    }
+    if (!given && *platforms && !use_interfaces(worker, platforms))
+        say(&worker->sup->listener, MPIBOOT_EVENT_WARNING,
+            "the platform names the interface %s, which %s does not have", platforms,
+            worker->job.name);
+    if (!worker->is_home)
+        prepare_interface(worker, &worker->leader_address);
+    return true;
+}
+
+static bool check_program(struct worker *worker)
+{
+    const mpiboot_config *config = worker->job.config;
+    working_directory(config_text(config, OPT_WDIR), &worker->directory);
+
+    struct buf text = {0};
+    struct fault fault;
+    char *demo = must(format("%s/" HELPER_DEMO, worker->sup->helpers));
+    bool found = program_find(config->demo ? demo : config->program.items[0],
+                              ranks_variable(worker, "PATH"), buf_str(&worker->directory),
+                              worker->job.name, &worker->program_path, &fault, &text);
+    if (!found)
+        link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = fault));
+    free(demo);
+    buf_free(&text);
+    return found;
+}
+
+static void on_ready(struct worker *worker)
+{
+    link_send(worker->leader, MESSAGE(MSG_READY, .ready = {worker->address.text}));
+}
+
+void prepare(struct worker *worker, const struct welcome *welcome)
+{
+    if (!take_assignment(worker, welcome))
+        return;
+    if (!worker->is_home)
+        link_keep_alive(worker->leader, config_number(worker->job.config, OPT_PEER_TIMEOUT));
+    if (!check_interface(worker) || (welcome->slots && !check_program(worker)) ||
+        ranks_listen(worker) < 0)
+        return;
+
+    if (welcome->slots && config_flag(worker->job.config, OPT_SSHD))
+        sshd_start(worker, on_ready);
+    else
+        on_ready(worker);
+}

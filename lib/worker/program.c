@@ -1,0 +1,62 @@
+/* Finding the program on this host, and saying why it cannot be started. */
+#include "worker/internal.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/parse.h"
+#include "sys/file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static bool looks_like_host(const char *program)
+{
+    int64_t slots;
+    const char *colon = strchr(program, ':');
+    return colon && parse_int(colon + 1, 1, MAX_RANKS, &slots);
+}
+
+static const char *hint_for(const char *program, int error)
+{
+    const char *dot = strrchr(program, '.');
+    if (dot && same(dot, ".py"))
+        return "name its interpreter too, as in: mpiboot run -- python3 train.py";
+    if (error == ENOEXEC)
+        return "begin a script with a #! line, or name its interpreter";
+    if (error == EACCES)
+        return "make it executable with chmod +x, or name its interpreter";
+    if (error != ENOENT)
+        return "";
+    if (looks_like_host(program))
+        return "if that is a host, put commas and no spaces between the hosts: -H a:2,b:2";
+    return file_exists(program) && strchr(program, '/')
+               ? "the file is there, so the interpreter that it names is missing"
+               : "install it on every host, or give its path";
+}
+
+struct fault program_fault(const char *program, const char *host, int error, struct buf *text)
+{
+    buf_printf(text, "cannot start %s on %s: %s", program, host,
+               error == ENOENT ? "not found" : strerror(error));
+    return (struct fault){CAUSE_PROGRAM, error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
+                          NO_RANK,       now_us(),
+                          buf_str(text), hint_for(program, error)};
+}
+
+bool program_find(const char *program, const char *search_path, const char *directory,
+                  const char *host, struct buf *path, struct fault *fault, struct buf *text)
+{
+    struct stat info;
+    if (stat(directory, &info) < 0 || !S_ISDIR(info.st_mode)) {
+        buf_printf(text, "the working directory %s does not exist on %s", directory, host);
+        *fault = (struct fault){
+            CAUSE_INPUT, STATUS_BAD_INPUT, NO_RANK,
+            now_us(),    buf_str(text),    "make it on every host, or choose another with --wdir"};
+        return false;
+    }
+    if (find_program(program, search_path, directory, path) < 0) {
+        *fault = program_fault(program, host, errno, text);
+        return false;
+    }
+    return true;
+}

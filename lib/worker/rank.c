@@ -1,0 +1,262 @@
+#include "worker/rank.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "sys/file.h"
+#include "sys/helpers.h"
+#include "sys/procfs.h"
+#include "sys/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { REPRIEVE_MS = 500 };
+
+struct rank *rank_find(const struct worker *worker, int64_t number)
+{
+    struct rank *rank = worker->ranks;
+    while (rank && (rank->number != number || rank->state == RANK_ARRIVED))
+        rank = rank->next;
+    return rank;
+}
+
+static void send_signal(struct rank *rank, int signo)
+{
+    bool ending = signo == SIGTERM || signo == SIGKILL;
+    if (rank->state != RANK_RUNNING && !(ending && rank->group_lingers))
+        return;
+    if (signo == SIGTERM && (rank->signalled_us || timer_is_running(&rank->reprieve)))
+        return;
+
+    if (ending && !rank->signalled_us) {
+        rank->was_dying = rank->state == RANK_RUNNING && procfs_is_dying(rank->pid);
+        rank->signalled_us = now_us();
+    }
+    /* The rank may have left the group that it was given. */
+    if (rank->state == RANK_RUNNING && (!ending || getpgid(rank->pid) != rank->pid))
+        kill(rank->pid, signo);
+    if (ending) {
+        kill(-rank->pid, signo);
+        kill(-rank->pid, SIGCONT);
+    }
+}
+
+void ranks_signal(struct worker *worker, int signo)
+{
+    for (struct rank *rank = worker->ranks; rank; rank = rank->next)
+        send_signal(rank, signo);
+}
+
+static void on_reprieve_over(void *rank)
+{
+    send_signal(rank, SIGTERM);
+}
+
+void rank_is_failing(struct rank *rank, int status, struct span why)
+{
+    if (rank->signalled_us || rank->blamed)
+        return;
+    tap_drain(&rank->err);
+    blame(rank, W_EXITCODE(status, 0), now_us(), why);
+    timer_start(&rank->reprieve, &rank->worker->sup->loop, REPRIEVE_MS, on_reprieve_over, rank);
+}
+
+static void on_ended(struct rank *rank, int wait_status, int64_t at_us)
+{
+    struct worker *worker = rank->worker;
+    if (rank->state != RANK_RUNNING)
+        return;
+    notes_read(rank);
+    rank->state = RANK_ENDED;
+    child_forget(&rank->orphan);
+    tap_drain(&rank->out);
+    tap_drain(&rank->err);
+
+    int status = shell_status(wait_status);
+    bool provoked = rank->signalled_us && at_us > rank->signalled_us && !rank->was_dying;
+    if (status != 0 && !provoked && !rank->blamed)
+        blame(rank, wait_status, at_us, span_of(""));
+    link_send(worker->leader, MESSAGE(MSG_RANK_ENDED, .ended = {rank->number, wait_status, at_us}));
+
+    /* A keeper that exits now would have mpirun kill the other ranks, whose grace is ours to give.
+     */
+    if (status == 0 && worker->phase == WORKING)
+        link_send(rank->keeper, MESSAGE(MSG_RELEASE));
+    rank->group_lingers = is_stop_signal(status - STATUS_SIGNAL);
+    worker_check_stopped(worker);
+}
+
+static void on_orphan_exit(void *rank, int wait_status)
+{
+    on_ended(rank, wait_status, now_us());
+}
+
+bool ranks_are_gone(struct worker *worker)
+{
+    bool gone = true;
+    for (struct rank *rank = worker->ranks; rank; rank = rank->next) {
+        if (rank->group_lingers && kill(-rank->pid, 0) < 0)
+            rank->group_lingers = false;
+        /* It can have been reaped before we learnt whose it was. */
+        bool vanished = !rank->keeper && (!rank->pid || kill(rank->pid, 0) < 0);
+        bool running = rank->state == RANK_STARTING || rank->state == RANK_RUNNING;
+        gone &= !rank->group_lingers && (!running || vanished);
+    }
+    return gone;
+}
+
+static void on_placed(struct rank *rank, const struct message *message)
+{
+    struct worker *worker = rank->worker;
+    rank->state = RANK_PLACED;
+    rank->number = rank->out.rank = rank->err.rank = message->keeper.rank;
+    rank->local_rank = message->keeper.local_rank;
+    rank->local_ranks = message->keeper.local_ranks;
+    if (rank->number != 0)
+        watch_close(&rank->input);
+    link_send(worker->leader, MESSAGE(MSG_PLACED, .placed = {rank->number, worker->address.text,
+                                                             rank->number ? 0 : tcp_free_port()}));
+}
+
+static void on_started(struct rank *rank, pid_t pid)
+{
+    struct worker *worker = rank->worker;
+    rank->state = RANK_RUNNING;
+    rank->pid = pid;
+    child_track(&rank->orphan, &worker->sup->loop, pid, on_orphan_exit, rank);
+    link_send(worker->leader, MESSAGE(MSG_RANK_STARTED, .started = {rank->number, pid}));
+    notes_read(rank);
+    if (worker->phase != WORKING)
+        send_signal(rank, now_ms() < worker->kill_at ? SIGTERM : SIGKILL);
+}
+
+static void on_not_run(struct rank *rank, int error)
+{
+    struct worker *worker = rank->worker;
+    struct buf text = {0};
+    struct fault fault =
+        program_fault(buf_str(&worker->program_path), worker->job.name, error, &text);
+    rank->state = RANK_ENDED;
+    link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = fault));
+    buf_free(&text);
+    worker_check_stopped(worker);
+}
+
+static void on_keeper_message(void *arg, const struct message *message)
+{
+    struct rank *rank = arg;
+    if (message->type == MSG_KEEPER && rank->state == RANK_ARRIVED)
+        on_placed(rank, message);
+    else if (message->type == MSG_RANK_STARTED && rank->state == RANK_STARTING &&
+             message->started.pid > 1)
+        on_started(rank, (pid_t)message->started.pid);
+    else if (message->type == MSG_NOT_RUN)
+        on_not_run(rank, (int)message->number);
+    else if (message->type == MSG_RANK_ENDED)
+        on_ended(rank, (int)message->ended.wait_status, message->ended.at_us);
+    else if (message->type == MSG_SIGNAL)
+        worker_signalled(rank->worker, (int)message->number);
+    else if (message->type == MSG_ABORTING)
+        link_send(rank->worker->leader, message);
+}
+
+static void on_keeper_gone(void *arg, enum link_end how)
+{
+    (void)how;
+    struct rank *rank = arg;
+    link_close(&rank->keeper);
+    if (rank->state != RANK_ENDED)
+        link_send(rank->worker->leader, MESSAGE(MSG_ABORTING));
+    worker_check_stopped(rank->worker);
+}
+
+static bool adopt_keeper(struct worker *worker, int fd)
+{
+    static const struct link_owner owner = {on_keeper_message, on_keeper_gone};
+    int in[2];
+    int out[2];
+    int err[2];
+    if (pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(err, O_CLOEXEC) < 0)
+        return false; /* the job ends, and these with it */
+    unix_send_fds(fd, (int[]){in[0], out[1], err[1]});
+    close(in[0]);
+    close(out[1]);
+    close(err[1]);
+
+    struct loop *loop = &worker->sup->loop;
+    struct rank *rank = must(malloc(sizeof *rank));
+    *rank = (struct rank){.worker = worker, .next = worker->ranks, .number = NO_RANK};
+    worker->ranks = rank;
+    input_open(rank, in[1]);
+    tap_open(&rank->out, loop, out[0], &worker->leader, STREAM_OUT);
+    tap_open(&rank->err, loop, err[0], &worker->leader, STREAM_ERR);
+    rank->keeper = must(link_open_socket(loop, fd, &owner, rank));
+    return true;
+}
+
+static void on_keeper_arriving(void *arg)
+{
+    struct worker *worker = arg;
+    int fd = worker_accept(worker, &worker->keepers);
+    if (fd >= 0 && !adopt_keeper(worker, fd))
+        worker_out_of_files(worker, &worker->keepers);
+}
+
+int ranks_listen(struct worker *worker)
+{
+    return worker_listen(worker, &worker->keepers, KEEPER_SOCKET, on_keeper_arriving);
+}
+
+static void start(struct rank *rank)
+{
+    struct worker *worker = rank->worker;
+    const mpiboot_config *config = worker->job.config;
+    struct strv changes = {0};
+    struct strv defaults = {0};
+    struct buf storage[3] = {0};
+    if (config_flag(config, OPT_PYTHON_HOOK))
+        notes_open(rank);
+    environment_for_rank(worker, rank, &changes, &defaults);
+
+    link_send(
+        rank->keeper,
+        MESSAGE(MSG_RUN, .run = {buf_str(&worker->directory), buf_str(&worker->program_path),
+                                 packed(&config->program, &storage[0]),
+                                 packed(&changes, &storage[1]), packed(&defaults, &storage[2]),
+                                 worker->sup->file_limit, rank->number == 0}));
+    rank->state = RANK_STARTING;
+    tap_credit(&rank->out, worker->go.window);
+    tap_credit(&rank->err, worker->go.window);
+
+    for (size_t i = 0; i < COUNT(storage); i++)
+        buf_free(&storage[i]);
+    strv_free(&changes);
+    strv_free(&defaults);
+}
+
+void ranks_start(struct worker *worker)
+{
+    worker->oom_kills = procfs_oom_kills();
+    for (struct rank *rank = worker->ranks; rank; rank = rank->next)
+        if (rank->state == RANK_PLACED)
+            start(rank);
+}
+
+void ranks_free(struct worker *worker)
+{
+    for (struct rank *rank; (rank = worker->ranks);) {
+        worker->ranks = rank->next;
+        link_close(&rank->keeper);
+        child_forget(&rank->orphan);
+        timer_stop(&rank->reprieve);
+        tap_close(&rank->out);
+        tap_close(&rank->err);
+        watch_close(&rank->input);
+        buf_free(&rank->unwritten);
+        notes_close(rank);
+        free(rank);
+    }
+}

@@ -1,0 +1,57 @@
+/* One rank on this host, with its keeper and its pipes. */
+#pragma once
+
+#include "worker/internal.h"
+
+struct rank {
+    struct worker *worker;
+    struct rank *next;
+    struct link *keeper;
+    int64_t number, local_rank, local_ranks;
+    enum { RANK_ARRIVED, RANK_PLACED, RANK_STARTING, RANK_RUNNING, RANK_ENDED } state;
+
+    pid_t pid;           /* also its process group */
+    struct child orphan; /* it becomes our child if its keeper is killed */
+    bool group_lingers;  /* it died of a stop, as a wrapper does, but its children go on */
+    int64_t signalled_us;
+    bool was_dying; /* already, when we signalled it */
+    bool blamed;
+    struct timer reprieve;
+
+    struct tap out, err;
+    struct watch input;
+    struct buf unwritten;
+    bool input_ended;
+
+    struct watch notes; /* from the Python hook */
+    struct buf noted;
+    struct buf doing; /* what /proc said when it was last inspected */
+};
+
+/* rank.c */
+int ranks_listen(struct worker *worker);
+void ranks_start(struct worker *worker);
+struct rank *rank_find(const struct worker *worker, int64_t number);
+/* SIGTERM and SIGKILL go to each rank's process group, and other signals to the rank alone. */
+void ranks_signal(struct worker *worker, int signo);
+bool ranks_are_gone(struct worker *worker);
+void ranks_free(struct worker *worker);
+/* The rank is on its way out with `status`, and has a moment to get there before it is stopped. */
+void rank_is_failing(struct rank *rank, int status, struct span why);
+
+/* input.c */
+void input_open(struct rank *rank, int fd);
+void input_add(struct rank *rank, struct span bytes);
+
+/* blame.c. Tells the leader that the rank failed. `why` may be empty. */
+void blame(struct rank *rank, int wait_status, int64_t at_us, struct span why);
+/* Adds the line of `output` that most likely says what went wrong. */
+void add_last_error(struct buf *out, struct span output);
+
+/* python.c */
+char *notes_path(const struct rank *rank);
+void notes_open(struct rank *rank);
+void notes_read(void *rank);
+void notes_close(struct rank *rank);
+/* Has Python ranks write down their stacks, and soon tells the leader where each rank is. */
+void ranks_inspect(struct worker *worker);

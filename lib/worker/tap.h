@@ -1,0 +1,20 @@
+/* A pipe whose bytes go to the leader, as fast as the leader gives credit for them. */
+#pragma once
+
+#include "link/link.h"
+
+struct tap {
+    struct watch pipe;
+    struct link **leader; /* with none, bytes are read and dropped */
+    int64_t rank;
+    int stream;
+    int64_t credit;
+    struct buf tail; /* the last of its error output */
+};
+
+void tap_open(struct tap *tap, struct loop *loop, int fd, struct link **leader, int stream);
+/* Nothing is read until the first credit. */
+void tap_credit(struct tap *tap, int64_t bytes);
+/* Sends all that is in the pipe now, credit or not. */
+void tap_drain(struct tap *tap);
+void tap_close(struct tap *tap);

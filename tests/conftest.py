@@ -1,0 +1,67 @@
+import os
+
+import pytest
+
+from testbed import BUILD, IS_ROOT, Job, Keys, Process, Testbed, why_no_namespaces
+
+
+def need(problem):
+    """Skips the test if there is a problem; in CI, fails it."""
+    if problem:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    return Keys(tmp_path_factory.mktemp("keys"))
+
+
+@pytest.fixture(scope="session")
+def _namespaces():
+    problem = why_no_namespaces()
+    need(problem and f"test hosts need root or user namespaces: {problem}")
+
+
+@pytest.fixture
+def _root():
+    need(not IS_ROOT and "sshd and other users need real root; run the tests with sudo")
+
+
+@pytest.fixture
+def testbed(_namespaces, tmp_path, keys):
+    """Test hosts. Every test that uses them also checks that nothing is left on them."""
+    with Testbed(tmp_path, keys) as made:
+        if os.environ.get("SANITIZED"):
+            made.env["ASAN_OPTIONS"] = "verify_asan_link_order=0:log_path=/mnt/shared/sanitizer"
+            made.env["UBSAN_OPTIONS"] = "print_stacktrace=1:log_path=/mnt/shared/sanitizer"
+        yield made
+        assert not (found := [log.read_text() for log in tmp_path.glob("sanitizer.*")]), found[0]
+        made.assert_clean()
+
+
+@pytest.fixture(params=["joined", "pushed"])
+def cluster(request, testbed):
+    """Three hosts, a, b and c, for a test that must hold on both kinds of link."""
+    pushed = request.param == "pushed"
+    if pushed:
+        request.getfixturevalue("_root")
+
+    class Cluster(list):
+        def run(self, *args, **options):
+            return Job(self, *args, pushed=pushed, **options)
+
+    hosts = Cluster((testbed.servers if pushed else testbed.add)("a", "b", "c"))
+    hosts.pushed = pushed
+    return hosts
+
+
+@pytest.fixture
+def mpiboot(tmp_path):
+    """Runs the command on this machine, for what needs no other host."""
+
+    def run(*args, status=0, env=None, **options):
+        variables = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), **(env or {})}
+        argv = [BUILD / "bin/mpiboot", *args]
+        return Process(argv, env=variables, cwd=tmp_path, **options).expect(status)
+
+    return run

@@ -1,0 +1,59 @@
+# The tests and the linters. Included by the Makefile.
+
+# The system's Python, since that is the one that the packages install pytest for.
+PYTHON ?= /usr/bin/python3
+PYTEST  = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q $(PYTEST_FLAGS)
+JOBS   := $(shell nproc)
+C_FILES = $(wildcard include/*.h lib/*/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch])
+
+.PHONY: test test-unit test-cluster test-sanitized fuzz lint format
+
+test: all
+	$(MAKE) test-unit
+	$(MAKE) test-sanitized
+	$(MAKE) test-cluster
+
+WRAPPED := malloc calloc realloc strdup strndup
+$(BUILD)/unit: $(call objects,tests/unit/*.c) $(INTERNALS)
+	$(LINK) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ -lcunit $(TLS_LIBS) $(LIBS)
+
+test-unit: $(BUILD)/unit
+	$(BUILD)/unit
+
+test-cluster: all
+	$(PYTEST) tests
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitized:
+	$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all test-unit
+	SANITIZED=1 $(subst BUILD=$(BUILD),BUILD=$(BUILD)/sanitized,$(PYTEST)) -m sanitized tests
+
+# Each file in tests/fuzz is a libFuzzer target. FUZZ_FLAGS=-max_total_time=600 digs deeper.
+FUZZ_FLAGS ?= -runs=100000 -seed=1
+FUZZERS    := $(patsubst tests/fuzz/%.c,fuzz/%,$(wildcard tests/fuzz/*.c))
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(INTERNALS)
+	@mkdir -p $@.corpus
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+fuzz: prerequisites
+	$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
+	    SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(BUILD)/fuzzing/%)
+	for fuzzer in $(FUZZERS:%=$(BUILD)/fuzzing/%); do \
+	    $$fuzzer -verbosity=0 -artifact_prefix=$$fuzzer- $(FUZZ_FLAGS) $$fuzzer.corpus || exit; done
+
+LINTERS := $(BUILD)/linters/bin
+$(LINTERS)/ruff: | prerequisites
+	$(PYTHON) -m venv $(BUILD)/linters
+	$(LINTERS)/pip install -q ruff==0.6.9 mypy==1.11.2
+
+lint: $(LINTERS)/ruff
+	clang-format --dry-run --Werror $(C_FILES)
+	$(LINTERS)/ruff format --no-cache --check .
+	$(LINTERS)/ruff check --no-cache .
+	$(LINTERS)/mypy --cache-dir=$(BUILD)/mypy
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- \
+	    $(NEEDED) -fno-caret-diagnostics $(shell pkg-config --cflags ompi-c | sed 's/-I/-isystem /g')
+
+format: $(LINTERS)/ruff
+	clang-format -i $(C_FILES)
+	$(LINTERS)/ruff format --no-cache .
