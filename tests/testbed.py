@@ -415,3 +415,18 @@ class Job:
     def lines(self):
         """The leader's stdout, sorted, since ranks speak in any order."""
         return sorted(self.leader.out.splitlines())
+
+    def seen(self):
+        """What each rank of describe.py saw, in rank order."""
+        ranks = [json.loads(line.split(" ", 1)[1]) for line in self.expect().lines()]
+        return sorted(ranks, key=lambda seen: int(seen["env"]["RANK"]))
+
+
+def python(program, *args):
+    """The words that run a file from tests/cluster/programs, or else a line of code."""
+    how = [f"/mnt/programs/{program}"] if program.endswith(".py") else ["-c", program]
+    return ["--", "python3", *how, *args]
+
+
+def sh(script):
+    return ["--", "sh", "-c", script]

@@ -1,0 +1,154 @@
+"""The job is told to stop."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from testbed import SECRET, Job, python, sh, wait_until
+
+PATIENT = ["--grace", "1h"]
+
+
+def checkpoints(testbed):
+    return sorted(int(path.name.split("-")[1]) for path in testbed.shared.glob("checkpoint-*"))
+
+
+@pytest.mark.parametrize(("signo", "where"), [("SIGTERM", 0), ("SIGINT", 1), ("SIGHUP", 2)])
+def test_a_signal_on_any_host_stops_all(testbed, signo, where):
+    hosts = testbed.add("a", "b", "c")
+    args = [*PATIENT, "--max-restarts", "2", "--report", "/opt/r.json", "--slots", "2"]
+    job = Job(hosts, *args, *python("trainer.py", "all:mpi")).wait_for("up", 6)
+    job.commands[where].signal(signal.Signals[signo])
+    job.expect(128 + signal.Signals[signo], f"stopped by {signo} on {hosts[where].name}")
+    assert checkpoints(testbed) == list(range(6))
+    assert job.leader.out.count("saved") == 6
+    for host in hosts:
+        report = json.loads(host.path("/opt/r.json").read_text())
+        assert (report["outcome"], report["cause"]) == ("stopped", "signal")
+
+
+@pytest.mark.sanitized
+def test_a_signal_on_every_host_is_one_stop(cluster, testbed):
+    job = cluster.run(*PATIENT, *python("trainer.py", "all:ignores")).wait_for("up", 3)
+    for command in job.commands * 2:
+        command.signal(signal.SIGTERM)
+    job.wait_for("got SIGTERM", 3)
+    (testbed.shared / "finish").touch()
+    job.expect(143, "stopped by SIGTERM")
+    assert job.leader.out.count("got SIGTERM") == 3
+
+
+@pytest.mark.parametrize("order", ["parents first", "children first"])
+def test_a_signal_to_every_process_is_one_stop(testbed, order):
+    hosts = testbed.add("a", "b", "c")
+    args = [*PATIENT, "--max-restarts", "2", "--slots", "2"]
+    job = Job(hosts, *args, *python("trainer.py", "all:mpi", "all:slow")).wait_for("up", 6)
+    pids = sorted(pid for host in hosts for pid in host.processes())
+    for pid in pids if order == "parents first" else reversed(pids):
+        os.kill(pid, signal.SIGTERM)
+    job.wait_for("got SIGTERM", 6)
+    (testbed.shared / "proceed").touch()
+    job.expect(143, "stopped by SIGTERM")
+    assert checkpoints(testbed) == list(range(6))
+
+
+def test_as_pid_1(testbed):
+    hosts = testbed.add("a", "b")
+    container = ["unshare", "--pid", "--fork", "--mount-proc"]
+    argv = [*container, "mpiboot", "run", "--join", "-H", "a,b", *PATIENT, *python("trainer.py")]
+    commands = [host.start(*argv, env={"MPIBOOT_SECRET": SECRET}, forks=1) for host in hosts]
+    commands[0].wait_for("up", 2)
+    commands[1].signal(signal.SIGTERM)
+    for command in commands:
+        assert command.expect(143).last_words == "stopped by SIGTERM on b"
+    assert checkpoints(testbed) == [0, 1]
+
+
+@pytest.mark.parametrize("habit", ["exits", "aborts"])
+def test_a_rank_that_leaves_at_once_costs_the_others_none_of_their_grace(testbed, habit):
+    hosts = testbed.add("a", "b", "c")
+    # Finalizing would wait for the rank that has gone, so the others' grace ends it.
+    program = python("trainer.py", "all:mpi", "all:slow", f"2:{habit}")
+    job = Job(hosts, "--slots", "2", "--grace", "1h", *program).wait_for("up", 6)
+    job.leader.signal(signal.SIGINT)
+    job.wait_for("got SIGTERM", 6)
+    wait_until(lambda: len(hosts[1].find("python3")) == 1, "rank 2 to end")
+    hosts[0].run("sleep", "2.5")  # mpirun's own abort would have killed them by now
+    (testbed.shared / "proceed").touch()
+    job.wait_for("saved", 5)
+    job.leader.signal(signal.SIGINT)
+    job.expect(130, "stopped by SIGINT on a")
+
+
+def test_a_wrapper_that_dies_does_not_cost_its_child_the_grace(cluster, testbed):
+    job = cluster.run(*PATIENT, *sh("python3 /mnt/programs/trainer.py all:slow; true"))
+    job.wait_for("up", 3).leader.signal(signal.SIGTERM)
+    job.wait_for("got SIGTERM", 3)
+    wait_until(lambda: not any(host.find("sh") for host in cluster), "the wrappers to end")
+    (testbed.shared / "proceed").touch()
+    job.expect(143)
+    assert checkpoints(testbed) == [0, 1, 2]
+
+
+def test_after_the_grace_comes_sigkill(cluster, testbed):
+    program = python("trainer.py", "1:ignores")
+    job = cluster.run("--grace", "1", "--report", "r.json", *program).wait_for("up", 3)
+    job.leader.signal(signal.SIGTERM)
+    job.expect(143)
+    ranks = json.loads((testbed.shared / "r.json").read_text())["ranks"]
+    assert ranks[1]["signal"] == "SIGKILL"
+
+
+@pytest.mark.parametrize("where", [0, 2])
+def test_a_second_ctrl_c_kills_at_once(testbed, where):
+    job = Job(testbed.add("a", "b", "c"), *PATIENT, *python("trainer.py", "all:ignores"))
+    job.wait_for("up", 3).commands[where].signal(signal.SIGINT)
+    job.wait_for("got SIGTERM", 3).commands[where].signal(signal.SIGINT)
+    job.expect(130, "stopped by SIGINT")
+
+
+def test_user_signals_are_passed_on(cluster, testbed):
+    job = cluster.run(*python("trainer.py")).wait_for("up", 3)
+    job.leader.signal(signal.SIGUSR1)
+    job.wait_for("got SIGUSR1", 3).commands[-1].signal(signal.SIGUSR2)
+    job.wait_for("got SIGUSR2", 3)
+    (testbed.shared / "finish").touch()
+    assert job.expect().leader.out.count("got") == 6
+
+
+def test_nohup_is_respected(testbed):
+    (host,) = testbed.add("a")
+    command = host.start("nohup", "mpiboot", "run", *python("trainer.py")).wait_for("up")
+    command.signal(signal.SIGHUP)
+    command.signal(signal.SIGUSR1)
+    command.wait_for("got SIGUSR1")
+    (testbed.shared / "finish").touch()
+    command.expect(0)
+
+
+def test_a_stop_while_hosts_are_awaited(testbed):
+    hosts = testbed.sagemaker(3)
+    alone = hosts[2].start("mpiboot", "run", "true").wait_for("waiting for the leader")
+    alone.signal(signal.SIGTERM)
+    alone.expect(143)
+    job = Job(hosts[:2], "true")
+    job.workers[0].wait_for("joined").signal(signal.SIGTERM)
+    job.expect(143, "stopped by SIGTERM on algo-2")
+
+
+def test_the_time_limit_is_a_graceful_stop(cluster, testbed):
+    args = ["--time-limit", "2.5", "--max-restarts", "2", "--report", "r.json"]
+    cluster.run(*args, *python("trainer.py")).expect(124, "stopped at the time limit of 2.5 s")
+    report = json.loads((testbed.shared / "r.json").read_text())
+    assert (report["outcome"], report["cause"]) == ("stopped", "time-limit")
+    assert checkpoints(testbed) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("platform", "grace"), [("sagemaker", 110), ("none", 25)])
+def test_the_default_grace_fits_the_platform(testbed, platform, grace):
+    (host,) = testbed.sagemaker(1) if platform == "sagemaker" else testbed.add("a")
+    command = host.start("mpiboot", "run", *python("trainer.py")).wait_for("up")
+    command.signal(signal.SIGTERM)
+    assert f"the ranks have {grace} s to finish" in command.expect(143).err
