@@ -81,7 +81,8 @@ $(INTERNALS): $(LIBRARY_OBJECTS) $(SUPERVISOR_OBJECTS)
 
 $(BUILD)/bin/mpiboot: $(call objects,lib/cli/*.c) $(BUILD)/lib/libmpiboot.so
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $(filter %.o,$^) -L$(BUILD)/lib -lmpiboot '-Wl,-rpath,$$ORIGIN/../lib'
+	$(LINK) -o $@ $(filter %.o,$^) -L$(BUILD)/lib -lmpiboot \
+	    '-Wl,-rpath,$$ORIGIN/../lib$(if $(filter-out $(PREFIX)/lib,$(LIBDIR)),:$(LIBDIR))'
 
 # Each takes only the objects that it uses, so a keeper loads nothing but libc.
 $(HELPER_DIR)/mpiboot-%: $(BUILD)/obj/lib/helpers/%.o $(INTERNALS)
@@ -113,7 +114,8 @@ install: all
 	install -m 755 $(PROGRAMS) "$(DESTDIR)$(LIBDIR)/mpiboot"
 	install -m 644 $(MODULES) "$(DESTDIR)$(LIBDIR)/mpiboot"
 	install -m 644 $(HOOK) "$(DESTDIR)$(LIBDIR)/mpiboot/python"
-	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@VERSION@|$(VERSION)|' \
+	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
+	    -e 's|@VERSION@|$(VERSION)|' \
 	    pkgconfig/mpiboot.pc.in > "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
 
 uninstall:

@@ -69,9 +69,8 @@ int attempt_plan(struct leader *leader, mpiboot_error **err)
 
     char *hostfile = scratch_path(sup, "hosts");
     struct buf list = {0};
-    launch->dialect->supervise(launch,
-                               &(struct supervision){HELPER_RSH, hostfile, leader->grace_ms});
-    launch->dialect->write_hostfile(sup->hosts, &list);
+    launch->dialect->supervise(
+        launch, &(struct supervision){HELPER_RSH, hostfile, &list, leader->grace_ms});
     if (file_write(hostfile, must_span(&list)) < 0)
         rc = fail_system(err, "cannot write %s: %s", hostfile, strerror(errno));
     launch_spell(launch, (char *[]){HELPER_KEEPER, NULL}, &leader->argv);
@@ -283,11 +282,7 @@ static void on_mpi_ended(struct member *member, int wait_status, const char *las
     if (WIFEXITED(wait_status) && leader->phase != LAUNCHING)
         on_abort(leader, buf_str(&reason));
     else
-        leader_fail(leader, CAUSE_LAUNCHER, STATUS_FAULT,
-                    shell_status(wait_status) == STATUS_NOT_FOUND
-                        ? "install the same MPI on every host"
-                        : HINT_MPI,
-                    "%s", buf_str(&reason));
+        leader_fail(leader, CAUSE_LAUNCHER, STATUS_FAULT, HINT_MPI, "%s", buf_str(&reason));
     buf_free(&reason);
 }
 

@@ -102,6 +102,7 @@ static void PRINTF(4)
     va_end(args);
 
     send_away(visitor, &(struct final){STATUS_BAD_INPUT, CAUSE_INPUT, buf_str(&reason), hint});
+    leader->turned_away += is_ours;
     if (is_ours && leader->phase == GATHERING)
         leader_fail(leader, CAUSE_INPUT, STATUS_BAD_INPUT, hint, "%s", buf_str(&reason));
     else

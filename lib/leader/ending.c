@@ -142,10 +142,11 @@ static void conclude(void *arg)
      */
     bool mistake =
         verdict_is(&leader->verdict, CAUSE_PROGRAM) || verdict_is(&leader->verdict, CAUSE_INPUT);
-    bool anyone_absent = false;
+    size_t absent = 0;
     for (size_t i = 0; i < leader->member_count; i++)
-        anyone_absent |= leader->members[i].state == ABSENT;
-    leader->awaits_latecomers = leader->door && mistake && anyone_absent && !leader->told_to_stop;
+        absent += leader->members[i].state == ABSENT;
+    leader->awaits_latecomers =
+        leader->door && mistake && absent > leader->turned_away && !leader->told_to_stop;
     if (!leader->awaits_latecomers)
         door_close(leader); /* first, or a worker's next job could find this one */
 

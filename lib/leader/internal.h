@@ -66,6 +66,7 @@ struct leader {
     size_t member_count;
     struct member *home;
     size_t ready, unanswered;
+    size_t turned_away; /* hosts of ours that knocked, but could not be let in */
     struct door *door;
     struct ssh_client ssh;
     struct buf push_command;

@@ -56,9 +56,8 @@ static void pack_pushed_variables(const struct strv *env, struct buf *out)
     };
     for (size_t i = 0; i < env->count; i++) {
         const char *entry = env->items[i];
-        const char *interface = strstr(entry, "_SOCKET_IFNAME=");
-        for (size_t j = 0; !interface && j < COUNT(prefixes); j++)
-            if (starts_with(entry, prefixes[j]))
+        for (size_t j = 0; j < COUNT(prefixes); j++)
+            if (starts_with(entry, prefixes[j]) && !variable_is_per_host(entry))
                 buf_add(out, entry, strlen(entry) + 1);
     }
 }

@@ -6,7 +6,8 @@
 /* What a supervisor asks of the launcher. */
 struct supervision {
     const char *remote_shell; /* the stand-in */
-    const char *hostfile;     /* where the dialect's host list is kept */
+    const char *hostfile;     /* where `host_list` will be written */
+    struct buf *host_list;    /* for the dialect to fill */
     int64_t grace_ms;
 };
 
@@ -29,7 +30,6 @@ struct dialect {
     void (*spell)(const struct launch *launch, struct strv *argv);
     /* Makes the launcher go through the stand-in, and leave the ranks to the supervisors. */
     void (*supervise)(struct launch *launch, const struct supervision *how);
-    void (*write_hostfile)(const mpiboot_hosts *hosts, struct buf *out);
     /* Variables for the launcher or daemon on a host, and defaults for that host's ranks. */
     void (*set_daemon_variables)(const struct host_setup *setup, struct strv *env);
     void (*set_rank_variables)(const struct host_setup *setup, struct strv *defaults);

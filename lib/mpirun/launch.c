@@ -3,6 +3,7 @@
 #include "base/env.h"
 #include "base/error.h"
 #include "base/shell.h"
+#include "base/text.h"
 #include "mpirun/dialect.h"
 
 static const struct profile *const profiles[] = {&profile_auto};
@@ -35,6 +36,44 @@ void launch_add_ssh_options(struct launch *launch)
     strv_free(&flags);
 }
 
+bool variable_is_per_host(const char *entry)
+{
+    /* A name that ends in '=' is whole, and any other is a prefix. */
+    static const char *const own[] = {
+        SECRET_VARIABLE "=",
+        "HOME=",
+        "HOSTNAME=",
+        "HOST=",
+        "USER=",
+        "LOGNAME=",
+        "SHELL=",
+        "PWD=",
+        "OLDPWD=",
+        "SHLVL=",
+        "_=",
+        "TMPDIR=",
+        "DISPLAY=",
+        "SSH_",
+        "XDG_RUNTIME_DIR=",
+        "XDG_SESSION_",
+        "BASH_FUNC_",
+        "SM_CURRENT_",
+        "AWS_BATCH_JOB_NODE_INDEX=",
+        "AWS_CONTAINER_",
+        "JOB_COMPLETION_INDEX=",
+        "SLURMD_NODENAME=",
+        "SLURM_NODEID=",
+        "SLURM_PROCID=",
+        "SLURM_LOCALID=",
+        "NEURON_RT_VISIBLE_CORES=",
+    };
+    struct span name = {entry, strcspn(entry, "=")};
+    bool per_host = span_has(name, "_VISIBLE_DEVICES") || span_has(name, "_SOCKET_IFNAME");
+    for (size_t i = 0; i < COUNT(own); i++)
+        per_host |= starts_with(entry, own[i]);
+    return per_host;
+}
+
 /* Adds "-x" and the variable, or each variable that "PREFIX*" stands for. */
 static void add_variable_words(const struct launch *launch, const char *given, struct strv *words)
 {
@@ -46,7 +85,7 @@ static void add_variable_words(const struct launch *launch, const char *given, s
     }
     for (size_t i = 0; i < launch->env->count; i++) {
         const char *entry = launch->env->items[i];
-        if (strncmp(entry, given, len) == 0 && !starts_with(entry, SECRET_VARIABLE "=")) {
+        if (strncmp(entry, given, len) == 0 && !variable_is_per_host(entry)) {
             strv_add(words, "-x");
             strv_addf(words, "%.*s", (int)strcspn(entry, "="), entry);
         }
@@ -76,6 +115,8 @@ int launch_plan(struct launch *launch, mpiboot_error **err)
 {
     if ((launch->ranks = hosts_ranks(launch->hosts, launch->config, err)) < 0)
         return launch->ranks;
+    for (size_t i = 0; i < launch->hosts->count; i++)
+        launch->slots += launch->hosts->list[i]->slots;
 
     for (size_t i = 0; i < COUNT(profiles); i++)
         if (same(profiles[i]->name, config_text(launch->config, OPT_PROFILE)))
@@ -85,6 +126,13 @@ int launch_plan(struct launch *launch, mpiboot_error **err)
     if (config_has(launch->config, OPT_WDIR))
         add_option(&launch->settings, "-wdir", config_text(launch->config, OPT_WDIR));
     return add_user_settings(launch, err);
+}
+
+int launch_share(const struct launch *launch, const struct host *host)
+{
+    size_t extra = (size_t)most(launch->ranks - launch->slots, 0);
+    size_t count = launch->hosts->count;
+    return host->slots + (int)(extra / count) + (host->index < extra % count);
 }
 
 void launch_spell(const struct launch *launch, char *const *program, struct strv *argv)

@@ -20,6 +20,7 @@ struct launch {
 
     /* Worked out by launch_plan(). */
     int ranks;
+    int64_t slots;
     struct settings settings;
 };
 
@@ -31,6 +32,8 @@ struct profile {
 extern const struct profile profile_auto;
 
 int launch_plan(struct launch *launch, mpiboot_error **err);
+/* The most ranks that a host gets: its slots, and its part of any oversubscription. */
+int launch_share(const struct launch *launch, const struct host *host);
 /* Spells the launcher, its settings and `program`. */
 void launch_spell(const struct launch *launch, char *const *program, struct strv *argv);
 /*
@@ -39,6 +42,9 @@ void launch_spell(const struct launch *launch, char *const *program, struct strv
  */
 void launch_take_variables(struct launch *launch, struct strv *set, struct strv *defaults);
 void launch_free(struct launch *launch);
+
+/* Whether "NAME=VALUE" describes one host, so that it goes to others only if asked for by name. */
+bool variable_is_per_host(const char *entry);
 
 /* For profiles. */
 void launch_add_hosts(struct launch *launch);

@@ -21,9 +21,29 @@ static void spell(const struct launch *launch, struct strv *argv)
         strv_add_all(argv, launch->settings.items[i].words.items);
 }
 
+/* mpirun fills its own host first, wherever that is listed, unless it is told each rank's host. */
+static void list_hosts(struct launch *launch, struct buf *out)
+{
+    const mpiboot_hosts *hosts = launch->hosts;
+    const struct setting *mapping = settings_find(&launch->settings, "map-by");
+    bool by_rank = hosts->current && hosts->current->index > 0 && !(mapping && mapping->from_user);
+    if (by_rank)
+        add_option(&launch->settings, "--map-by", "seq");
+
+    int left = launch->ranks;
+    for (size_t i = 0; i < hosts->count; i++) {
+        const struct host *host = hosts->list[i];
+        if (!by_rank)
+            buf_printf(out, "%s slots=%d\n", host->name, host->slots);
+        for (int n = by_rank ? launch_share(launch, host) : 0; n > 0 && left > 0; n--, left--)
+            buf_printf(out, "%s\n", host->name);
+    }
+}
+
 static void supervise(struct launch *launch, const struct supervision *how)
 {
     struct settings *settings = &launch->settings;
+    list_hosts(launch, how->host_list);
     add_option(settings, "--hostfile", how->hostfile);
     add_option(settings, "--noprefix", NULL);
     add_option(settings, "-wdir", "/");
@@ -55,12 +75,6 @@ static void supervise(struct launch *launch, const struct supervision *how)
     add_parameter(settings, "ess_base_forward_signals", "none");
 }
 
-static void write_hostfile(const mpiboot_hosts *hosts, struct buf *out)
-{
-    for (size_t i = 0; i < hosts->count; i++)
-        buf_printf(out, "%s slots=%d\n", hosts->list[i]->name, hosts->list[i]->slots);
-}
-
 static void set_daemon_variables(const struct host_setup *setup, struct strv *env)
 {
     const char *interface = setup->alone ? "lo" : setup->interface;
@@ -90,7 +104,6 @@ const struct dialect dialect_openmpi4 = {
     .is_version = is_version,
     .spell = spell,
     .supervise = supervise,
-    .write_hostfile = write_hostfile,
     .set_daemon_variables = set_daemon_variables,
     .set_rank_variables = set_rank_variables,
 };

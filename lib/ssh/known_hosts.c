@@ -39,22 +39,32 @@ static struct entry_name entry_name(const struct ssh_route *route)
     return name;
 }
 
-/* Line by line, since libssh2's own reader stops at the first line that it does not know. */
+/* Returns false for a line that libssh2 cannot read, or would misread. */
+static bool load_line(LIBSSH2_KNOWNHOSTS *known, const char *line)
+{
+    line += strspn(line, " \t\r");
+    int names = (int)strcspn(line, " \t");
+    if (!*line || *line == '#')
+        return true;
+    if (*line == '@' || (int)strcspn(line, "*?!") < names)
+        return false;
+
+    /* libssh2 takes a name of one or two letters for a hash, so such a name is given twice. */
+    char *fit = format("%.*s%s%.*s", names <= 2 ? names : 0, line, names <= 2 ? "," : "",
+                       (int)strcspn(line, "\r"), line);
+    bool loaded = fit && libssh2_knownhost_readline(known, fit, strlen(fit),
+                                                    LIBSSH2_KNOWNHOST_FILE_OPENSSH) == 0;
+    free(fit);
+    return loaded;
+}
+
 static bool load_file(LIBSSH2_KNOWNHOSTS *known, const char *path)
 {
     struct buf text = {0};
     char *rest = file_read(path, &text, MAX_FILE) == 0 ? text.data : NULL;
     bool plain = !text.failed;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        line += strspn(line, " \t");
-        if (*line == '#')
-            continue;
-        if (*line == '@' || strcspn(line, "*?!") < strcspn(line, " \t"))
-            plain = false;
-        else
-            libssh2_knownhost_readline(known, line, strcspn(line, "\r"),
-                                       LIBSSH2_KNOWNHOST_FILE_OPENSSH);
-    }
+    for (char *line; (line = strsep(&rest, "\n"));)
+        plain &= load_line(known, line);
     buf_free(&text);
     return plain;
 }

@@ -44,6 +44,7 @@ static void end(struct probe *probe, enum probe_state state)
     hang_up(probe);
     probe->stream = kept;
     probe->state = state;
+    probe->failed_after = probe->stage;
     if (state != PROBE_HOPELESS)
         buf_free(&probe->error);
     probe->on_end(probe->arg);
@@ -58,6 +59,7 @@ static struct buf *new_error(struct probe *probe)
 static void try_later(struct probe *probe, int64_t pause)
 {
     hang_up(probe);
+    probe->failed_after = probe->stage;
     timer_start(&probe->timer, probe->loop, pause, attempt, probe);
 }
 
@@ -298,7 +300,9 @@ static bool dial_has_news(const struct probe *probe)
 
 enum stage probe_stage(const struct probe *probe)
 {
-    return !dial_has_news(probe) ? probe->stage : probe->dial.resolved ? STAGE_LOOKUP : STAGE_NONE;
+    if (dial_has_news(probe))
+        return probe->dial.resolved ? STAGE_LOOKUP : STAGE_NONE;
+    return probe->error.len ? probe->failed_after : probe->stage;
 }
 
 const char *probe_error(const struct probe *probe)
@@ -311,7 +315,8 @@ const char *probe_error(const struct probe *probe)
 
 void probe_describe(const struct probe *probe, struct buf *out)
 {
-    if (probe->state != PROBE_HOPELESS && !(probe->route.indirect && probe->stage == STAGE_NONE))
+    if (probe->state != PROBE_HOPELESS &&
+        !(probe->route.indirect && probe_stage(probe) == STAGE_NONE))
         buf_printf(out, "%s: ", stages[probe_stage(probe)].next);
     buf_puts(out, probe_error(probe));
 }
@@ -321,7 +326,7 @@ void probe_pause(struct probe *probe)
     if (probe->state != PROBE_TRYING)
         return;
     if (dial_has_news(probe)) {
-        probe->stage = probe_stage(probe);
+        probe->failed_after = probe_stage(probe);
         buf_puts(new_error(probe), probe->dial.error);
     }
     hang_up(probe);

@@ -39,7 +39,8 @@ struct probe {
     struct stream *stream; /* when READY with a command, the owner's to take */
 
     enum stage stage;
-    struct buf error;
+    struct buf error; /* of the last try that failed, which got to `failed_after` */
+    enum stage failed_after;
     struct ssh_route route;
     bool routed;
     bool by_system; /* libssh2 has given way to the system's ssh */

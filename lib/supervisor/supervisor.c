@@ -1,6 +1,7 @@
 #include "supervisor/supervisor.h"
 
 #include "base/clock.h"
+#include "base/env.h"
 #include "base/error.h"
 #include "sys/file.h"
 #include "sys/helpers.h"
@@ -226,6 +227,8 @@ int supervisor_init(struct supervisor *sup, bool has_caller, mpiboot_error **err
 
     struct buf helpers = {0};
     strv_add_all(&sup->env, environ);
+    if (!env_get(&sup->env, "HOME") && !*own_account().home)
+        env_set(&sup->env, "HOME", "/"); /* PMIx crashes with neither that nor an entry in passwd */
     rc = (int)least(rc, helpers_find(NULL, &helpers, err));
     sup->helpers = must(buf_take(&helpers));
     return has_caller ? (int)least(rc, meet_caller(sup, err)) : rc;

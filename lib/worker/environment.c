@@ -75,7 +75,6 @@ static void undo_mpi_variables(const struct worker *worker, struct strv *changes
         if (!strv_has(&worker->sup->env, env->items[i]))
             restore(worker, changes, env->items[i]);
     restore(worker, changes, "LD_LIBRARY_PATH"); /* which some builds of mpirun add to */
-    restore(worker, changes, "OLDPWD");
 }
 
 static void set_number(struct strv *env, const char *name, int64_t number)

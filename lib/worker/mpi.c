@@ -1,7 +1,9 @@
 /* Running mpirun or its daemon, and passing on the stand-in's requests for daemons elsewhere. */
 #include "worker/rank.h"
 
+#include "base/env.h"
 #include "base/error.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "sys/file.h"
 #include "sys/helpers.h"
@@ -57,7 +59,7 @@ static void check_signals(void *arg)
                 worker);
 }
 
-static void run(struct worker *worker, char *const *argv, const char *dir)
+static void run(struct worker *worker, char *const *argv)
 {
     struct mpi_process *mpi = &worker->mpi;
     struct loop *loop = &worker->sup->loop;
@@ -73,7 +75,6 @@ static void run(struct worker *worker, char *const *argv, const char *dir)
         pid = spawn(&(struct spawn){.path = argv[0],
                                     .argv = argv,
                                     .env = must_items(&mpi->env),
-                                    .dir = dir,
                                     .fds = {DEV_NULL, ends[1], ends[1]},
                                     .fd_count = 3,
                                     .deaf = true});
@@ -130,14 +131,50 @@ void mpi_run_launcher(struct worker *worker, struct span argv)
     strv_unpack(&words, argv);
     if (words.count &&
         worker_listen(worker, &worker->mpi.listener, RSH_SOCKET, on_stand_in_arriving) == 0)
-        run(worker, must_items(&words), NULL);
+        run(worker, must_items(&words));
     strv_free(&words);
 }
 
+static bool names_program(const char *word, const char *program)
+{
+    size_t before = strlen(word) - strlen(program);
+    return strlen(word) >= strlen(program) && same(word + before, program) &&
+           (before == 0 || strchr("/;", word[before - 1]));
+}
+
+/*
+ * The launcher wrote the command for a login shell, and wrapped it in what that needs. We need only
+ * the daemon's arguments; a shell would stand between us and the daemon, and undo its deafness.
+ */
 void mpi_run_daemon(struct worker *worker, const char *command)
 {
-    /* The launcher wrote it for a shell. In our own folder, it finds no .profile to read. */
-    run(worker, (char *[]){"/bin/sh", "-c", (char *)command, NULL}, worker->sup->scratch.dir);
+    const char *daemon = worker->job.dialect->daemon;
+    struct strv words = {0};
+    shell_split(&words, command);
+    while (words.count && !names_program(words.items[0], daemon))
+        strv_remove(&words, 0);
+    if (words.count && same(words.items[words.count - 1], ")"))
+        strv_remove(&words, words.count - 1);
+
+    struct buf path = {0};
+    struct strv env = {0};
+    environment_for_mpi(worker, &env);
+    if (!words.count) {
+        worker_fault(
+            worker, CAUSE_LAUNCHER, STATUS_FAULT, "check that --mpi names the launcher's dialect",
+            "the command that mpirun sent to %s does not run %s", worker->job.name, daemon);
+    } else if (find_program(daemon, env_get(&env, "PATH"), NULL, &path) < 0) {
+        worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "install the same MPI on every host",
+                     "MPI's daemon, %s, is not in %s or on PATH on %s", daemon, worker->job.mpi_dir,
+                     worker->job.name);
+    } else {
+        free(words.items[0]);
+        words.items[0] = must(buf_take(&path));
+        run(worker, must_items(&words));
+    }
+    strv_free(&words);
+    strv_free(&env);
+    buf_free(&path);
 }
 
 void mpi_forget(struct worker *worker)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from testbed import Job, python, sh
+from testbed import Job, python, sh, wait_until
 
 PROMPT = ["--slots", "2", "--grace", "1h"]
 
@@ -200,7 +200,8 @@ def test_the_report_has_each_phase_and_each_ranks_end(cluster, testbed):
     )
     cluster[0].run("mkfifo", "gate")
     job = cluster.run("--report", "r.json", *sh(script)).wait_for("hi", 2)
-    cluster[0].run("sh", "-c", "while pgrep -xf 'sh -c .*RANK.*'; do :; done; echo >gate")
+    wait_until(lambda: not cluster[0].find("keeper"), "rank 0 to end")
+    (testbed.shared / "gate").write_text("open\n")
     job.expect(3)
     report = json.loads((testbed.shared / "r.json").read_text())
     ends = [(rank["host"], rank["status"], rank["signal"]) for rank in report["ranks"]]

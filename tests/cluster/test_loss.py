@@ -100,7 +100,7 @@ def test_mpirun_starts_nothing(testbed, script, status, reason):
 
 def test_a_host_lacks_mpi(cluster):
     cluster[2].run("mount", "--bind", "/dev/null", "/usr/bin/orted")
-    cluster.run("true").expect(125, "orted on c exited 12")
+    cluster.run("true").expect(125, "MPI's daemon, orted, is not in /usr/bin or on PATH on c")
 
 
 def test_mpiruns_own_complaint_is_the_reason(mpiboot):

@@ -1,0 +1,152 @@
+"""The library as another program finds it: installed, linked, and a good guest."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from testbed import BUILD, TESTS, Process, wait_until
+
+ROOT = TESTS.parent
+SANITIZE = ["-fsanitize=address,undefined"] if os.environ.get("SANITIZED") else []
+
+
+def run(*argv, **options):
+    return Process(argv, **options).expect(0).out
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    program = tmp_path_factory.mktemp("guest") / "guest"
+    flags = ["-D_GNU_SOURCE", "-pthread", *SANITIZE, f"-I{ROOT}/include", f"-L{BUILD}/lib"]
+    run("cc", *flags, TESTS / "embedding/guest.c", "-lmpiboot", "-o", program)
+    return program
+
+
+def start_guest(host, guest, check, **options):
+    host.write("/opt/guest", guest.read_bytes(), 0o755)
+    env = {"LD_LIBRARY_PATH": "/mnt/mpiboot/lib", **options.pop("env", {})}
+    return host.start("/opt/guest", check, env=env, **options)
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    "check",
+    ["manners", "sigchld-ignored", "cancel", "own-loop", "freed-early", "closed-descriptors"],
+)
+def test_a_good_guest(testbed, guest, check):
+    result = start_guest(testbed.add("a")[0], guest, check).expect(0)
+    assert result.out == result.err == ""
+
+
+@pytest.mark.usefixtures("_root")
+def test_killing_the_caller_ends_the_job_on_all_hosts(testbed, guest):
+    a, b = testbed.servers("a", "b")
+    env = {"MPIBOOT_HOSTS": "a,b"}
+    caller = start_guest(a, guest, "killed", env=env, stdin=subprocess.PIPE).expect(137)
+    wait_until(lambda: a.leftovers() + b.leftovers() == ["/opt/guest killed"], "the job to end")
+    caller.popen.stdin.close()
+    wait_until(lambda: not a.leftovers(), "the caller's child to end")
+
+
+@pytest.fixture(scope="module")
+def staged(tmp_path_factory):
+    stage = tmp_path_factory.mktemp("stage")
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    run(
+        "make",
+        "-C",
+        ROOT,
+        "install",
+        f"BUILD={BUILD}",
+        f"DESTDIR={stage}",
+        "PREFIX=/opt/x",
+        env=env,
+    )
+    return stage / "opt/x"
+
+
+def pkg_config(staged, *args):
+    env = {**os.environ, "PKG_CONFIG_PATH": f"{staged}/lib/pkgconfig"}
+    return shlex.split(
+        run("pkg-config", f"--define-variable=prefix={staged}", *args, "mpiboot", env=env)
+    )
+
+
+def symbols(*args):
+    return {
+        line.split()[-1].split("@")[0] for line in run("nm", *args).splitlines() if " T " in line
+    }
+
+
+def test_exactly_the_header_is_exported(staged):
+    declared = set(
+        re.findall(r"MPIBOOT_API [^(]*?(\w+)\(", (ROOT / "include/mpiboot.h").read_text())
+    )
+    declared.discard("__attribute__")
+    assert declared == set(re.findall(r"(mpiboot_\w+);", (ROOT / "lib/libmpiboot.map").read_text()))
+    assert declared == symbols("-D", staged / "lib/libmpiboot.so")
+    assert declared == symbols("-g", staged / "lib/libmpiboot.a")
+
+
+def test_what_each_part_links(staged):
+    def needed(path):
+        names = re.findall(r"NEEDED.*\[(lib[a-z0-9]+)", run("readelf", "-d", staged / path))
+        return set(names) - {"libpthread", "libdl"}
+
+    assert needed("lib/libmpiboot.so") == {"libssh2", "libjansson", "libc"}
+    assert needed("lib/mpiboot/mpiboot-keeper") == needed("lib/mpiboot/mpiboot-rsh") == {"libc"}
+    assert needed("bin/mpiboot") == {"libmpiboot", "libc"}
+    assert "[libmpiboot.so.0]" in run("readelf", "-d", staged / "lib/libmpiboot.so")
+
+
+def test_destdir_is_in_no_installed_file(staged):
+    assert (staged / "lib/pkgconfig/mpiboot.pc").read_text().startswith("prefix=/opt/x\n")
+    files = [path for path in staged.rglob("*") if path.is_file()]
+    assert files and not [path for path in files if bytes(staged) in path.read_bytes()]
+
+
+@pytest.mark.parametrize("how", ["C", "C++", "static"])
+def test_the_manuals_example_builds_and_runs(staged, tmp_path, how):
+    (example,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    (tmp_path / "example.c").write_text(example)
+    compiler = ["c++", "-x", "c++"] if how == "C++" else ["cc", "-std=c11"]
+    libs = [*pkg_config(staged, "--libs"), f"-Wl,-rpath,{staged}/lib"]
+    if how == "static":
+        libs = [
+            {"-lmpiboot": "-l:libmpiboot.a"}.get(w, w)
+            for w in pkg_config(staged, "--static", "--libs")
+        ]
+    flags = ["-Wall", "-Wextra", "-pedantic", "-Werror", *pkg_config(staged, "--cflags")]
+    run(*compiler, *flags, "example.c", *libs, "-o", "example", cwd=tmp_path)
+
+    env = {"PATH": f"{staged}/bin:/usr/bin:/bin"}
+    result = Process([tmp_path / "example", "sh", "-c", "exit $RANK"], env=env).expect(1)
+    assert "rank 1 ended with 1" in result.out and "failed: rank 1 on" in result.out
+
+
+def test_the_tree_works_from_any_prefix(staged, testbed):
+    hosts = testbed.sagemaker(2)
+    shutil.copytree(staged, testbed.shared / "my tools: v1", symlinks=True)
+    (testbed.shared / "mpiboot").symlink_to("my tools: v1/bin/mpiboot")
+    code = "import socket; print(socket.gethostname()); 1 / 0"
+    for args, status, expected in (
+        (["demo"], 0, "2 hosts"),
+        (["run", "python3", "-c", code], 1, "] algo-"),
+    ):
+        commands = [host.start("./mpiboot", *args, env={"PATH": "/usr/bin:/bin"}) for host in hosts]
+        assert expected in [command.expect(status) for command in commands][0].out
+
+
+def test_a_folder_includes_only_those_before_it():
+    layers = re.findall(r"_LAYERS +:= (.*)", (ROOT / "Makefile").read_text())
+    order = " ".join(layers).split()
+    for index, layer in enumerate(order):
+        for path in (ROOT / "lib" / layer).glob("*.[ch]"):
+            included = set(re.findall(r'#include "(\w+)/', path.read_text()))
+            assert included <= set(order[: index + 1]), path
+    for path in (ROOT / "lib/cli").glob("*.[ch]"):
+        assert set(re.findall(r'#include "(\w+)/', path.read_text())) <= {"cli"}, path

@@ -1,0 +1,78 @@
+#include "unit.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "leader/verdict.h"
+#include "worker/rank.h"
+
+TEST(the_cause_beats_its_effects_and_nothing_else_changes_the_verdict)
+{
+    static const struct {
+        const char *first;
+        const char *second;
+        int status;
+        int ms_later;
+        bool yields;
+    } cases[] = {
+        {CAUSE_RANK, CAUSE_RANK, 1, -1, true},
+        {CAUSE_RANK, CAUSE_RANK, 1, 1, false},
+        {CAUSE_RANK, CAUSE_LAUNCHER, 1, 1, false},
+        {CAUSE_LAUNCHER, CAUSE_RANK, 125, -1, true},
+        {CAUSE_RANK, CAUSE_HOST_LOST, 1, 100, true},
+        {CAUSE_RANK, CAUSE_HOST_LOST, 1, 5000, false},
+        {CAUSE_STALL, CAUSE_HOST_LOST, 124, -9000, true},
+        {CAUSE_RANK, CAUSE_SIGNAL, 143, 100, true},
+        {CAUSE_RANK, CAUSE_SIGNAL, 1, 100, false},
+        {CAUSE_RANK, CAUSE_SIGNAL, 143, 5000, false},
+        {CAUSE_SIGNAL, CAUSE_RANK, 143, -1, false},
+        {CAUSE_SIGNAL, CAUSE_HOST_LOST, 143, 1, false},
+        {CAUSE_HOST_LOST, CAUSE_RANK, 125, -1, false},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct verdict verdict = {0};
+        struct fault fault = {.cause = cases[i].second, .at_us = cases[i].ms_later * 1000};
+        CU_ASSERT(verdict_yields_to(&verdict, &fault));
+        REQUIRE(outcome_set(&verdict.outcome, &(struct final){cases[i].status, cases[i].first}));
+        CHECK_NUMBER(verdict_yields_to(&verdict, &fault) ? i : ~i, cases[i].yields ? i : ~i);
+        outcome_free(&verdict.outcome);
+    }
+}
+
+TEST(the_last_error_line_is_not_what_follows_it)
+{
+    static const char *const cases[][2] = {
+        {"", ""},
+        {"first\nValueError: bad\n\n  \n", "ValueError: bad"},
+        {"10%\r20%\rout of disk", "out of disk"},
+        {"assertion failed\n[a:12] *** Process received signal ***\n[a:12] Signal: Aborted (6)\n"
+         "[a:12] [ 0] /lib/libc.so.6(+0x3c050)[0x7fab5b482050]\n[a:12] *** End of error message "
+         "***\n",
+         "assertion failed"},
+        {"no route\n--------\n", "no route"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct buf line = {0};
+        add_last_error(&line, span_of(cases[i][0]));
+        CHECK_TEXT(buf_str(&line), cases[i][1]);
+        buf_free(&line);
+    }
+}
+
+static int make_report(mpiboot_error **err)
+{
+    struct outcome outcome = {0};
+    char *report = NULL;
+    if (outcome_set(&outcome, &(struct final){999, "rank", "a\n\"b\xff", NULL}))
+        report = report_finish(report_new(&outcome.final));
+    if (report)
+        CHECK_HAS(report, "\"status\": 125,\n  \"cause\": \"rank\",\n  \"reason\": \"a \\\"b?\"");
+    int rc = report ? MPIBOOT_OK : fail_nomem(err);
+    outcome_free(&outcome);
+    free(report);
+    return rc;
+}
+
+TEST(a_peers_outcome_is_made_safe_whichever_allocation_fails)
+{
+    fail_each_allocation(make_report);
+}
