@@ -35,7 +35,8 @@ def testbed(_namespaces, tmp_path, keys):
             made.env["ASAN_OPTIONS"] = "verify_asan_link_order=0:log_path=/mnt/shared/sanitizer"
             made.env["UBSAN_OPTIONS"] = "print_stacktrace=1:log_path=/mnt/shared/sanitizer"
         yield made
-        assert not (found := [log.read_text() for log in tmp_path.glob("sanitizer.*")]), found[0]
+        for log in tmp_path.glob("sanitizer.*"):
+            pytest.fail(log.read_text())
         made.assert_clean()
 
 

@@ -6,7 +6,7 @@ PYTEST  = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q $(PYTEST_FLAGS)
 JOBS   := $(shell nproc)
 C_FILES = $(wildcard include/*.h lib/*/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch])
 
-.PHONY: test test-unit test-cluster test-sanitized fuzz lint format
+.PHONY: test test-unit test-cluster test-sanitized fuzz lint format bench
 
 test: all
 	$(MAKE) test-unit
@@ -57,3 +57,6 @@ lint: $(LINTERS)/ruff
 format: $(LINTERS)/ruff
 	clang-format -i $(C_FILES)
 	$(LINTERS)/ruff format --no-cache .
+
+bench: all
+	BUILD=$(BUILD) $(PYTHON) -B tests/bench/promptness.py

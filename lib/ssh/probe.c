@@ -44,7 +44,6 @@ static void end(struct probe *probe, enum probe_state state)
     hang_up(probe);
     probe->stream = kept;
     probe->state = state;
-    probe->failed_after = probe->stage;
     if (state != PROBE_HOPELESS)
         buf_free(&probe->error);
     probe->on_end(probe->arg);
@@ -52,6 +51,7 @@ static void end(struct probe *probe, enum probe_state state)
 
 static struct buf *new_error(struct probe *probe)
 {
+    probe->failed_after = probe->stage;
     buf_free(&probe->error);
     return &probe->error;
 }
@@ -59,14 +59,13 @@ static struct buf *new_error(struct probe *probe)
 static void try_later(struct probe *probe, int64_t pause)
 {
     hang_up(probe);
-    probe->failed_after = probe->stage;
     timer_start(&probe->timer, probe->loop, pause, attempt, probe);
 }
 
 /* A key may be installed after sshd has started, so this is not the end; but it deserves a word. */
 static void login_refused(struct probe *probe)
 {
-    probe->stage = STAGE_HANDSHAKE;
+    probe->failed_after = STAGE_HANDSHAKE;
     probe->pause = least(most(2 * probe->pause, SHORT_PAUSE_MS), LONGEST_PAUSE_MS);
     if (probe->pause > 1000 && !probe->warned) {
         probe->warned = true;
@@ -326,7 +325,7 @@ void probe_pause(struct probe *probe)
     if (probe->state != PROBE_TRYING)
         return;
     if (dial_has_news(probe)) {
-        probe->failed_after = probe_stage(probe);
+        probe->stage = probe_stage(probe);
         buf_puts(new_error(probe), probe->dial.error);
     }
     hang_up(probe);

@@ -53,6 +53,8 @@ static void finish(mpiboot_readiness *self, int result)
     if (self->result != MPIBOOT_PENDING)
         return;
     self->result = result;
+    timer_stop(&self->turn);
+    timer_stop(&self->progress);
     for (size_t i = 0; i < self->hosts->count; i++) {
         if (self->watched[i].probe.state != PROBE_READY)
             self->watched[i].took = now_ms() - self->began;

@@ -22,9 +22,9 @@ open(f"done-{MPI.COMM_WORLD.rank}", "w")"""
 LIMITS = ["--timeout", "4", "--peer-timeout", "2", "--grace", "1"]
 
 
-def send(signo, *programs, which=slice(0, 1)):
+def send(signo, *programs, first=0, last=1):
     def fault(host):
-        for pid in [pid for program in programs for pid in host.find(program)][which]:
+        for pid in [pid for program in programs for pid in host.find(program)][first:last]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signo)
 
@@ -40,9 +40,9 @@ FAULTS = {
     "kill a keeper": (send(signal.SIGKILL, "keeper"), True),
     "kill mpi": (send(signal.SIGKILL, "mpirun", "orted"), True),
     "stop the command": (send(signal.SIGTERM, "mpiboot"), True),
-    "stop everything": (send(signal.SIGTERM, *EVERYTHING, which=slice(None)), True),
+    "stop everything": (send(signal.SIGTERM, *EVERYTHING, last=None), True),
     "kill the guard": (send(signal.SIGKILL, "supervisor"), True),
-    "kill the supervisor": (send(signal.SIGKILL, "supervisor", which=slice(1, 2)), False),
+    "kill the supervisor": (send(signal.SIGKILL, "supervisor", first=1, last=2), False),
     "kill the command": (send(signal.SIGKILL, "mpiboot"), False),
     "crash the host": (lambda host: host.crash(), False),
     "unplug the host": (lambda host: host.unplug(), False),

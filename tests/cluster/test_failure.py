@@ -172,9 +172,8 @@ def test_the_kubernetes_termination_log(testbed):
     host.write("/opt/log", "mine\n")
     host.run(
         *sh("""mkdir /opt/dev; mount --rbind /dev /opt/dev; mount -t tmpfs dev /dev
-        ln -s /opt/dev/* /dev; : >/dev/termination-log; mount --bind /opt/log /dev/termination-log""")[
-            1:
-        ]
+        ln -s /opt/dev/* /dev; : >/dev/termination-log
+        mount --bind /opt/log /dev/termination-log""")[1:]
     )
     host.run("mpiboot", "run", *sh("echo no disk >&2; exit 3"), status=3)
     assert host.path("/opt/log").read_text() == "rank 0 on a exited 3: no disk\nmine\n"

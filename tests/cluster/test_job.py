@@ -187,7 +187,9 @@ def test_two_jobs_share_hosts(testbed):
 def test_jobs_run_back_to_back_on_one_port(testbed):
     hosts = testbed.sagemaker(3)
     loop = "for n in 1 2 3 4; do mpiboot run -- echo $n || exit; done"
-    leader, *_ = [command.expect() for command in [host.start("sh", "-c", loop) for host in hosts]]
+    leader, *workers = (host.start("sh", "-c", loop) for host in hosts)
+    for command in (leader, *workers):
+        command.expect()
     assert [line[-1] for line in leader.out.splitlines()] == list("111222333444")
 
 

@@ -160,7 +160,8 @@ def test_idle_and_garbage_connections_keep_nobody_out(testbed):
         import random, socket, sys
         held = [socket.create_connection(("a", 7000)) for _ in range(700)]
         for n, peer in enumerate(held[-200:]):
-            peer.send([b"GET / HTTP/1.0\\r\\n\\r\\n", b"\\x16\\3\\1\\2", random.Random(n).randbytes(99)][n % 3])
+            noise = random.Random(n).randbytes(99)
+            peer.send([b"GET / HTTP/1.0\\r\\n\\r\\n", b"\\x16\\3\\1\\2", noise][n % 3])
         print("up", flush=True)
         sys.stdin.read()"""
     crowd = b.start("python3", "-c", code, stdin=PIPE).wait_for("up")

@@ -119,7 +119,8 @@ def test_a_host_falls_silent(cluster):
 
 def test_a_silent_host_is_blamed_and_not_the_rank_that_gave_up_on_it(testbed):
     hosts = testbed.add("a", "b")
-    script = 'echo up; [ "$RANK" = 1 ] && exec sleep 9999; until [ -e fail ]; do sleep 0.01; done; exit 1'
+    script = """echo up; [ "$RANK" = 1 ] && exec sleep 9999
+        until [ -e fail ]; do sleep 0.01; done; exit 1"""
     job = Job(hosts, "--peer-timeout", "2", *sh(script)).wait_for("up", 2)
     hosts[1].unplug()
     (testbed.shared / "fail").touch()

@@ -173,7 +173,8 @@ def test_port_and_key_by_option_and_by_alias(testbed):
 
 def test_the_agent(testbed):
     a, _ = testbed.servers("a", "b")
-    script = "ssh-add -q && rm /root/.ssh/id_* && mpiboot run -H b hostname; s=$?; ssh-agent -k >&2; exit $s"
+    script = """trap 'kill -9 $SSH_AGENT_PID' EXIT
+        ssh-add -q && rm /root/.ssh/id_* && mpiboot run -H b hostname"""
     assert a.run("sh", "-c", f"eval $(ssh-agent -a /opt/agent) >&2; {script}").out == "[b:0] b\n"
 
 

@@ -37,7 +37,9 @@ def test_a_stall_of_another_program_gives_its_state(mpiboot):
 
 
 def test_only_matching_lines_count_as_progress(mpiboot):
-    script = """for n in 1 2 3 4 5 6 7 8; do printf st; sleep 0.1; printf 'ep %s\\r' $n; sleep 0.1; done
+    script = """for n in 1 2 3 4 5 6 7 8; do
+            printf st; sleep 0.1; printf 'ep %s\\r' $n; sleep 0.1
+        done
         while :; do echo retrying; sleep 0.1; done"""
     args = ["--stall-timeout", "1", "--progress-pattern", "^step [0-9]+"]
     result = mpiboot("run", *args, *sh(script), status=124)

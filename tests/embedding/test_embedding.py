@@ -138,7 +138,8 @@ def test_the_tree_works_from_any_prefix(staged, testbed):
         (["run", "python3", "-c", code], 1, "] algo-"),
     ):
         commands = [host.start("./mpiboot", *args, env={"PATH": "/usr/bin:/bin"}) for host in hosts]
-        assert expected in [command.expect(status) for command in commands][0].out
+        commands[1].expect(status)
+        assert expected in commands[0].expect(status).out
 
 
 def test_a_folder_includes_only_those_before_it():
