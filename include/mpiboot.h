@@ -136,7 +136,10 @@ typedef struct mpiboot_hosts mpiboot_hosts;
 MPIBOOT_API int mpiboot_hosts_discover(mpiboot_hosts **out, const mpiboot_config *config,
                                        mpiboot_error **err);
 MPIBOOT_API size_t mpiboot_hosts_count(const mpiboot_hosts *hosts);
-/* Hosts are in rank order. Past the end, the name is NULL and the slots are 0. */
+/*
+ * Hosts are in rank order. Past the end, the name is NULL and the slots are 0. Where a host is to
+ * count its own GPUs or CPUs, the slots are this machine's count, as an estimate.
+ */
 MPIBOOT_API const char *mpiboot_hosts_name(const mpiboot_hosts *hosts, size_t index);
 MPIBOOT_API int mpiboot_hosts_slots(const mpiboot_hosts *hosts, size_t index);
 /* One word for where the hosts came from, such as "sagemaker". */
@@ -147,6 +150,12 @@ MPIBOOT_API const char *mpiboot_hosts_leader(const mpiboot_hosts *hosts);
 MPIBOOT_API const char *mpiboot_hosts_current(const mpiboot_hosts *hosts);
 /* All of the above as JSON; NULL if memory ran out. */
 MPIBOOT_API const char *mpiboot_hosts_json(mpiboot_hosts *hosts);
+/*
+ * The hosts as the "format" option asks: a table, or a machine file for Open MPI or Hydra. The
+ * text belongs to `hosts`, and is valid until the next call of this function.
+ */
+MPIBOOT_API int mpiboot_hosts_format(const char **text, mpiboot_hosts *hosts,
+                                     const mpiboot_config *config, mpiboot_error **err);
 MPIBOOT_API void mpiboot_hosts_free(mpiboot_hosts *hosts);
 
 /* ---- SSH readiness --------------------------------------------------------------------------- */

@@ -80,6 +80,10 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
         snprintf(hint, size, "give a whole number from %" PRId64 " to %" PRId64, option->min,
                  option->max);
         return parse_int(value, option->min, option->max, &number);
+    case TYPE_SLOTS:
+        snprintf(hint, size, "give gpu, cpu, or a whole number from %" PRId64 " to %" PRId64,
+                 option->min, option->max);
+        return is_choice("gpu|cpu", value) || parse_int(value, option->min, option->max, &number);
     case TYPE_DURATION:
         snprintf(hint, size, "give %g or more seconds, such as 90 or 2.5, or a unit, such as 10m",
                  seconds(option->min));

@@ -9,6 +9,7 @@
 
 /* Two ways to say one thing. Setting either beats the other's variable as well as its own. */
 static const enum option_id rivals[][2] = {
+    {OPT_HOSTS, OPT_HOSTFILE},
     {OPT_SECRET, OPT_SECRET_FILE},
 };
 

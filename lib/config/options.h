@@ -6,6 +6,12 @@
 
 enum option_id {
     OPT_HOSTS,
+    OPT_HOSTFILE,
+    OPT_SOURCE,
+    OPT_EXCLUDE,
+    OPT_PODS,
+    OPT_SUBDOMAIN,
+    OPT_FORMAT,
     OPT_SLOTS,
     OPT_NP,
     OPT_OVERSUBSCRIBE,
@@ -54,12 +60,13 @@ enum option_id {
     OPT_COUNT
 };
 
-enum { MAX_RANKS = 1 << 20 };
+enum { MAX_HOSTS = 65536, MAX_RANKS = 1 << 20 };
 
 enum option_type {
     TYPE_TEXT, /* not empty */
     TYPE_SWITCH,
     TYPE_NUMBER,   /* from min to max */
+    TYPE_SLOTS,    /* a number, "gpu" or "cpu" */
     TYPE_DURATION, /* at least min milliseconds */
     TYPE_CHOICE,   /* one of the words in value_name */
     TYPE_WORDS,    /* as a shell would split them */

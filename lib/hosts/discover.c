@@ -1,39 +1,67 @@
 /* Choosing the source of the hosts, and completing what it gives. */
-#include "hosts/hosts.h"
+#include "hosts/source.h"
 
-#include "base/error.h"
-#include "base/parse.h"
-#include "base/text.h"
+#include "base/env.h"
 #include "sys/resolve.h"
 
-/* The first that is present is used. If it is broken, that is an error, not a reason to go on. */
-static const struct source *const sources[] = {&source_list, &source_sagemaker, &source_local};
+/*
+ * The first that is present is used. If it is broken, that is an error, not a reason to go on.
+ * Job scripts set torchrun's variables under any scheduler, and several operators are built on
+ * Indexed Jobs, so those two come last.
+ */
+static const struct source *const sources[] = {
+    &source_list,        &source_hostfile,   &source_sagemaker, &source_aws_batch,
+    &source_kubeflow,    &source_slurm,      &source_pbs,       &source_lsf,
+    &source_grid_engine, &source_vertex,     &source_tf_config, &source_azure_batch,
+    &source_torch,       &source_kubernetes, &source_local,
+};
 
-static int create(mpiboot_hosts **hosts, const struct source *source, mpiboot_error **err)
+const struct source *source_named(const char *name)
 {
-    if (!(*hosts = calloc(1, sizeof **hosts)))
-        return fail_nomem(err);
-    (*hosts)->source = source;
-    (*hosts)->outsider = text_clean(system_host_name().text, MAX_HOST_NAME);
-    return (*hosts)->outsider ? MPIBOOT_OK : fail_nomem(err);
+    for (size_t i = 0; i < COUNT(sources); i++)
+        if (same(sources[i]->name, name))
+            return sources[i];
+    return NULL;
 }
 
-static int deliver(mpiboot_hosts **out, int rc)
+static bool is_present(const struct source *source, const mpiboot_config *config)
 {
-    if (rc < 0) {
-        mpiboot_hosts_free(*out);
-        *out = NULL;
-    }
+    for (size_t i = 0; i < COUNT(source->signs) && source->signs[i]; i++)
+        if (getenv_nonblank(source->signs[i]))
+            return true;
+    return source->is_present && source->is_present(config);
+}
+
+static int refuse_unknown(const char *name, mpiboot_error **err)
+{
+    struct buf hint = {0};
+    for (size_t i = 0; i < COUNT(sources); i++)
+        buf_printf(&hint, "%s%s", i ? ", " : "give one of ", sources[i]->name);
+    int rc = fail_invalid(err, buf_str(&hint), "--source cannot be '%s'", excerpt(name).text);
+    buf_free(&hint);
     return rc;
 }
 
-static void apply_default_slots(mpiboot_hosts *hosts, const mpiboot_config *config)
+static int choose(const struct source **source, const mpiboot_config *config, mpiboot_error **err)
 {
-    int64_t slots = config_has(config, OPT_SLOTS) ? config_number(config, OPT_SLOTS) : 1;
-    for (size_t i = 0; i < hosts->count; i++) {
-        struct host *host = hosts->list[i];
-        host->slots = (int)least(host->slots + host->mentions * slots, MAX_RANKS);
+    const char *forced = config_text(config, OPT_SOURCE);
+    if (forced) {
+        if (!(*source = source_named(forced)))
+            return refuse_unknown(forced, err);
+        if (!is_present(*source, config))
+            return fail_invalid(err, "leave --source out to use what is present",
+                                "--source %s needs %s, which is missing", forced,
+                                (*source)->needs ? (*source)->needs : (*source)->signs[0]);
+        return MPIBOOT_OK;
     }
+    if (config_has(config, OPT_HOSTS) && config_has(config, OPT_HOSTFILE))
+        return fail_invalid(err, "give one of them", "--hosts and --hostfile were both given");
+
+    const struct source *const *next = sources;
+    while (!is_present(*next, config))
+        next++;
+    *source = *next;
+    return MPIBOOT_OK;
 }
 
 static int find_current(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
@@ -42,7 +70,9 @@ static int find_current(mpiboot_hosts *hosts, const mpiboot_config *config, mpib
     if (given && !(hosts->current = hosts_find(hosts, given)))
         return fail_invalid(err, "give a name that mpiboot hosts lists",
                             "--current-host %s is not one of the hosts", given);
-    if (hosts->current)
+    if (given)
+        hosts->left_out = false;
+    if (hosts->current || hosts->left_out)
         return MPIBOOT_OK;
 
     struct strv own = {0};
@@ -67,69 +97,41 @@ static int find_current(mpiboot_hosts *hosts, const mpiboot_config *config, mpib
     return rc;
 }
 
+static bool has_address_for_name(const mpiboot_hosts *hosts)
+{
+    union address numeric;
+    for (size_t i = 0; i < hosts->count; i++)
+        if (address_parse(&numeric, hosts->list[i]->name))
+            return true;
+    return false;
+}
+
+static int fill(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
+{
+    hosts->joined = hosts->source->joined || config_flag(config, OPT_JOIN);
+    int rc = hosts->source->read(hosts, config, err);
+    if (rc == MPIBOOT_OK)
+        rc = hosts_set_fact(hosts, FACT_JOB_ID, config_text(config, OPT_JOB_ID), err);
+    if (rc == MPIBOOT_OK)
+        rc = find_current(hosts, config, err);
+    if (rc == MPIBOOT_OK)
+        rc = hosts_exclude(hosts, config, err);
+    if (rc < 0)
+        return rc;
+
+    if (hosts->joined && !hosts->leader)
+        hosts->leader = hosts->list[0];
+    hosts->renames = hosts->joined && hosts->source->renames && !has_address_for_name(hosts);
+    return hosts_apply_slots(hosts, config, err);
+}
+
 int mpiboot_hosts_discover(mpiboot_hosts **out, const mpiboot_config *config, mpiboot_error **err)
 {
-    const struct source *const *source = sources;
-    while (!(*source)->is_present(config))
-        source++;
-
-    int rc = create(out, *source, err);
-    if (rc == MPIBOOT_OK)
-        rc = (*source)->read(*out, config, err);
-    if (rc == MPIBOOT_OK)
-        rc = hosts_set_fact(*out, FACT_JOB_ID, config_text(config, OPT_JOB_ID), err);
-    if (rc == MPIBOOT_OK)
-        rc = find_current(*out, config, err);
-    if (rc == MPIBOOT_OK) {
-        (*out)->joined = (*source)->joined || config_flag(config, OPT_JOIN);
-        apply_default_slots(*out, config);
-    }
-    return deliver(out, rc);
-}
-
-/* The packed list is these fields, then a name and a count for each host. */
-enum { AT_SOURCE, AT_JOINED, AT_CURRENT, AT_FACTS, AT_HOSTS = AT_FACTS + FACT_COUNT };
-
-void hosts_pack(const mpiboot_hosts *hosts, struct buf *out)
-{
-    buf_printf(out, "%s%c%s%c%s%c", hosts->source->name, 0, hosts->joined ? "joined" : "", 0,
-               hosts->current ? hosts->current->name : "", 0);
-    for (int fact = 0; fact < FACT_COUNT; fact++)
-        buf_printf(out, "%s%c", hosts->facts[fact] ? hosts->facts[fact] : "", 0);
-    for (size_t i = 0; i < hosts->count; i++)
-        buf_printf(out, "%s%c%d%c", hosts->list[i]->name, 0, hosts->list[i]->slots, 0);
-}
-
-static int unpack_fields(mpiboot_hosts **out, const struct strv *fields, mpiboot_error **err)
-{
-    const struct source *source = NULL;
-    for (size_t i = 0; fields->count > AT_HOSTS && i < COUNT(sources); i++)
-        if (same(sources[i]->name, fields->items[AT_SOURCE]))
-            source = sources[i];
-    if (!source)
-        return fail_system(err, "the host list was damaged on its way to the supervisor");
-
-    int rc = create(out, source, err);
-    for (int fact = 0; rc == MPIBOOT_OK && fact < FACT_COUNT; fact++)
-        rc = hosts_set_fact(*out, fact, fields->items[AT_FACTS + fact], err);
-    for (size_t i = AT_HOSTS; rc == MPIBOOT_OK && i + 1 < fields->count; i += 2) {
-        int64_t slots = 0;
-        parse_int(fields->items[i + 1], 0, MAX_RANKS, &slots);
-        rc = hosts_add(*out, fields->items[i], (int)slots, source->name, err);
-    }
-    if (rc == MPIBOOT_OK) {
-        (*out)->joined = !is_blank(fields->items[AT_JOINED]);
-        (*out)->current = hosts_find(*out, fields->items[AT_CURRENT]);
-    }
-    return rc;
-}
-
-int hosts_unpack(mpiboot_hosts **out, struct span packed, mpiboot_error **err)
-{
     *out = NULL;
-    struct strv fields = {0};
-    strv_unpack(&fields, packed);
-    int rc = fields.failed ? fail_nomem(err) : unpack_fields(out, &fields, err);
-    strv_free(&fields);
-    return deliver(out, rc);
+    const struct source *source;
+    int rc = choose(&source, config, err);
+    if (rc < 0)
+        return rc;
+    mpiboot_hosts *hosts = hosts_new(source);
+    return hosts_deliver(out, hosts, hosts ? fill(hosts, config, err) : fail_nomem(err));
 }

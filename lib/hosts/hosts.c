@@ -3,15 +3,36 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "sys/address.h"
+#include "hosts/source.h"
+#include "sys/resolve.h"
 
 #include <inttypes.h>
 #include <search.h>
 #include <strings.h>
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+#define TOO_LARGE "check the list; no job can be this large"
 
 enum { USUAL_GRACE_MS = 25000 }; /* AWS Batch, Kubernetes and Slurm allow 30 s */
+
+mpiboot_hosts *hosts_new(const struct source *source)
+{
+    mpiboot_hosts *hosts = calloc(1, sizeof *hosts);
+    if (!hosts || !(hosts->outsider = text_clean(system_host_name().text, MAX_HOST_NAME))) {
+        free(hosts);
+        return NULL;
+    }
+    hosts->source = source;
+    return hosts;
+}
+
+int hosts_deliver(mpiboot_hosts **out, mpiboot_hosts *hosts, int rc)
+{
+    *out = rc < 0 ? NULL : hosts;
+    if (rc < 0)
+        mpiboot_hosts_free(hosts);
+    return rc;
+}
 
 static int compare_names(const void *a, const void *b)
 {
@@ -55,25 +76,76 @@ static struct host *append(mpiboot_hosts *hosts, const char *name)
     return hosts->list[hosts->count++] = host;
 }
 
+static void free_host(void *host)
+{
+    free(((struct host *)host)->user);
+    free(host);
+}
+
 int hosts_add(mpiboot_hosts *hosts, const char *name, int slots, const char *where,
               mpiboot_error **err)
 {
     if (!is_host_name(name))
         return fail_invalid(err, "use an IP address, or letters, digits, '.', '-' and '_'",
-                            "%s: '%.80s' is not a host name", where, name);
+                            "%s: '%s' is not a host name", where, excerpt(name).text);
+    /* Without this, a short file of ranges could name the same hosts for hours. */
+    if (++hosts->entries > MAX_RANKS)
+        return fail_invalid(err, TOO_LARGE, "%s: hosts are named more than %d times", where,
+                            MAX_RANKS);
     struct host *host = hosts_find(hosts, name);
     if (!host && hosts->count == MAX_HOSTS)
-        return fail_invalid(err, "check the list; no job can be this large",
-                            "%s: there are more than %d hosts", where, MAX_HOSTS);
+        return fail_invalid(err, TOO_LARGE, "%s: there are more than %d hosts", where, MAX_HOSTS);
     if (!host && !(host = append(hosts, name)))
         return fail_nomem(err);
 
-    host->slots += slots;
+    host->stated += slots;
     host->mentions += slots == 0;
-    if (host->slots + host->mentions > MAX_RANKS)
-        return fail_invalid(err, "check the list; no job can be this large",
-                            "%s: %s has more than %d slots", where, name, MAX_RANKS);
+    host->slots = host->stated + host->mentions;
+    if (host->slots > MAX_RANKS)
+        return fail_invalid(err, TOO_LARGE, "%s: %s has more than %d slots", where, name,
+                            MAX_RANKS);
     return MPIBOOT_OK;
+}
+
+int hosts_set_login(struct host *host, const char *user, int port, const char *where,
+                    mpiboot_error **err)
+{
+    if (user && (!*user || *user == '-' || strlen(user) > MAX_HOST_NAME ||
+                 user[strspn(user, NAME_CHARACTERS "@")]))
+        return fail_invalid(err, "use letters, digits, '.', '-', '_' and '@'",
+                            "%s: '%s' is not a user name", where, excerpt(user).text);
+    if ((user && host->user && !same(user, host->user)) ||
+        (port && host->port && port != host->port))
+        return fail_invalid(err, "to tell two logins apart, give each an alias in ~/.ssh/config",
+                            "%s: %s was given another user or port before", where, host->name);
+    if (port)
+        host->port = port;
+    if (user && !host->user && !(host->user = strdup(user)))
+        return fail_nomem(err);
+    return MPIBOOT_OK;
+}
+
+size_t hosts_leave_out(mpiboot_hosts *hosts, host_filter_fn *is_unwanted, const void *arg)
+{
+    size_t before = hosts->count;
+    hosts->count = 0;
+    for (size_t i = 0; i < before; i++) {
+        struct host *host = hosts->list[i];
+        if (!is_unwanted(host, arg)) {
+            host->index = hosts->count;
+            hosts->list[hosts->count++] = host;
+            continue;
+        }
+        if (host == hosts->current) {
+            hosts->current = NULL;
+            hosts->left_out = hosts->joined;
+        }
+        if (host == hosts->leader)
+            hosts->leader = NULL;
+        tdelete(host, &hosts->by_name, compare_names);
+        free_host(host);
+    }
+    return before - hosts->count;
 }
 
 int hosts_set_fact(mpiboot_hosts *hosts, enum fact fact, const char *value, mpiboot_error **err)
@@ -87,7 +159,22 @@ int hosts_set_fact(mpiboot_hosts *hosts, enum fact fact, const char *value, mpib
 
 bool hosts_is_leader(const mpiboot_hosts *hosts)
 {
-    return !hosts->joined || hosts->current == hosts->list[0];
+    return !hosts->joined || hosts->current == hosts->leader;
+}
+
+const char *hosts_leader_address(const mpiboot_hosts *hosts)
+{
+    const char *address = hosts->facts[FACT_LEADER_ADDRESS];
+    return address ? address : mpiboot_hosts_leader(hosts);
+}
+
+int hosts_need_real_names(const mpiboot_hosts *hosts, const char *purpose, mpiboot_error **err)
+{
+    if (!hosts->source->made_up_names)
+        return MPIBOOT_OK;
+    return fail_invalid(err, "use mpiboot run, which needs no names, or name the hosts with -H",
+                        "%s needs the hosts' names, but %s tells only how many there are", purpose,
+                        hosts->source->description);
 }
 
 int hosts_ranks(const mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
@@ -158,7 +245,7 @@ const char *mpiboot_hosts_current(const mpiboot_hosts *hosts)
 const char *mpiboot_hosts_leader(const mpiboot_hosts *hosts)
 {
     if (hosts->joined)
-        return hosts->list[0]->name;
+        return hosts->leader->name;
     return hosts->current ? hosts->current->name : hosts->outsider;
 }
 
@@ -181,11 +268,12 @@ void mpiboot_hosts_free(mpiboot_hosts *hosts)
 {
     if (!hosts)
         return;
-    tdestroy(hosts->by_name, free);
+    tdestroy(hosts->by_name, free_host);
     for (int fact = 0; fact < FACT_COUNT; fact++)
         free(hosts->facts[fact]);
     free(hosts->list);
     free(hosts->outsider);
     free(hosts->json);
+    free(hosts->text);
     free(hosts);
 }

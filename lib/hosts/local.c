@@ -12,7 +12,7 @@ static bool is_present(const mpiboot_config *config)
 
 static int read_local(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
 {
-    if (config_flag(config, OPT_JOIN))
+    if (hosts->joined)
         return fail_invalid(err, "list them with -H a,b,c, the same on every host",
                             "--join needs hosts, and none were given or found");
 

@@ -2,16 +2,15 @@
 #include "hosts/sagemaker.h"
 
 #include "base/env.h"
-#include "base/error.h"
-#include "base/json.h"
-#include "hosts/hosts.h"
-#include "sys/file.h"
+#include "hosts/source.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #define RESOURCES "input/config/resourceconfig.json"
+#define HYPERPARAMETERS "input/config/hyperparameters.json"
+#define GROUPS "sagemaker_distribution_instance_groups"
+#define GROUPS_HINT "give a list of names from \"instance_groups\" in resourceconfig.json"
 #define HINT                                                                                    \
     "it should look like {\"current_host\": \"algo-1\", \"hosts\": [\"algo-1\", \"algo-2\"]}; " \
     "or name the hosts with -H"
@@ -24,10 +23,16 @@ struct sagemaker_path sagemaker_path(const char *below)
     return path;
 }
 
-bool on_sagemaker(void)
+/* A dangling link is there, and broken. */
+static bool is_there(const char *path)
 {
     struct stat info;
-    return lstat(sagemaker_path(RESOURCES).text, &info) == 0;
+    return lstat(path, &info) == 0;
+}
+
+bool on_sagemaker(void)
+{
+    return is_there(sagemaker_path(RESOURCES).text);
 }
 
 static bool is_present(const mpiboot_config *config)
@@ -36,21 +41,30 @@ static bool is_present(const mpiboot_config *config)
     return on_sagemaker();
 }
 
-static int load(const char *path, json_t **root, mpiboot_error **err)
+static int load(const char *path, const char *hint, json_t **root, mpiboot_error **err)
 {
     struct buf text = {0};
-    json_error_t problem;
-    int rc = MPIBOOT_OK;
-    if (file_read(path, &text, MAX_HOST_FILE) < 0) {
-        rc = text.failed ? fail_nomem(err)
-                         : fail_invalid(err, HINT, "cannot read %s: %s", path, strerror(errno));
-    } else {
-        size_t mark = starts_with(buf_str(&text), "\xef\xbb\xbf") ? 3 : 0;
-        if (!(*root = json_loadb(buf_str(&text) + mark, text.len - mark, 0, &problem)))
-            rc = fail_invalid(err, HINT, "%s is not valid JSON: line %d, column %d: %s", path,
-                              problem.line, problem.column, problem.text);
-    }
+    int rc = read_text_file(path, hint, &text, err);
+    if (rc == MPIBOOT_OK)
+        rc = read_json_object(root, buf_str(&text), path, hint, err);
     buf_free(&text);
+    return rc;
+}
+
+int sagemaker_hyperparameters(json_t **out, mpiboot_error **err)
+{
+    struct sagemaker_path path = sagemaker_path(HYPERPARAMETERS);
+    *out = NULL;
+    if (!is_there(path.text))
+        return (*out = json_object()) ? MPIBOOT_OK : fail_nomem(err);
+
+    int rc = load(path.text, "it should look like {\"epochs\": \"8\"}", out, err);
+    for (void *at = json_object_iter(*out); at; at = json_object_iter_next(*out, at)) {
+        const char *text = json_string_value(json_object_iter_value(at));
+        json_t *inner = text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+        if (inner)
+            json_object_iter_set_new(*out, at, inner);
+    }
     return rc;
 }
 
@@ -76,9 +90,83 @@ static int read_names(mpiboot_hosts *hosts, const json_t *root, const char *path
     if (!current)
         return fail_invalid(err, HINT, "%s has no \"current_host\"", path);
     if (!(hosts->current = hosts_find(hosts, current)))
-        return fail_invalid(err, HINT, "%s: current_host \"%.80s\" is not in \"hosts\"", path,
-                            current);
+        return fail_invalid(err, HINT, "%s: current_host \"%s\" is not in \"hosts\"", path,
+                            excerpt(current).text);
     return MPIBOOT_OK;
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+/* Notes in `members` the hosts of a group, which must be in the job. */
+static int add_members(json_t *members, const mpiboot_hosts *hosts, const json_t *names,
+                       const char *group, mpiboot_error **err)
+{
+    if (json_array_size(names) == 0)
+        return fail_invalid(err, GROUPS_HINT, GROUPS ": no group with hosts is called '%s'",
+                            excerpt(group).text);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        const struct host *host = name ? hosts_find(hosts, name) : NULL;
+        if (!host)
+            return fail_invalid(err, HINT, "item %zu of instance group %s is not in \"hosts\"",
+                                i + 1, excerpt(group).text);
+        if (json_object_set_new(members, host->name, json_true()) < 0)
+            return fail_nomem(err);
+    }
+    return MPIBOOT_OK;
+}
+
+static bool is_outside(const struct host *host, const void *members)
+{
+    return !json_object_get(members, host->name);
+}
+
+static int keep_groups(mpiboot_hosts *hosts, const json_t *groups, const json_t *wanted,
+                       mpiboot_error **err)
+{
+    json_t *by_name = json_object();
+    json_t *members = json_object();
+    int rc = by_name && members ? MPIBOOT_OK : fail_nomem(err);
+    for (size_t i = 0; rc == MPIBOOT_OK && i < json_array_size(groups); i++) {
+        const json_t *group = json_array_get(groups, i);
+        const char *name = text_at(group, "instance_group_name");
+        json_t *names = json_object_get(group, "hosts");
+        if (name && names && json_object_set(by_name, name, names) < 0)
+            rc = fail_nomem(err);
+    }
+    for (size_t i = 0; rc == MPIBOOT_OK && i < json_array_size(wanted); i++) {
+        const char *name = json_string_value(json_array_get(wanted, i));
+        if (!name) {
+            rc = fail_invalid(err, GROUPS_HINT, GROUPS ": item %zu is not a string", i + 1);
+        } else if (!json_is_true(json_object_get(by_name, name))) {
+            rc = add_members(members, hosts, json_object_get(by_name, name), name, err);
+            json_object_set_new(by_name, name, json_true()); /* a repeat costs nothing */
+        }
+    }
+    if (rc == MPIBOOT_OK)
+        hosts_leave_out(hosts, is_outside, members);
+    json_decref(by_name);
+    json_decref(members);
+    return rc;
+}
+
+/* In a heterogeneous job, a hyperparameter may name the groups that train. */
+static int choose_groups(mpiboot_hosts *hosts, const json_t *groups, mpiboot_error **err)
+{
+    if (json_array_size(groups) < 2)
+        return MPIBOOT_OK;
+    json_t *parameters;
+    int rc = sagemaker_hyperparameters(&parameters, err);
+    const json_t *wanted = json_object_get(parameters, GROUPS);
+    if (wanted && !json_is_array(wanted) && !json_is_null(wanted))
+        rc = fail_invalid(err, GROUPS_HINT, "the hyperparameter " GROUPS " is not a list");
+    else if (json_array_size(wanted))
+        rc = keep_groups(hosts, groups, wanted, err);
+    json_decref(parameters);
+    return rc;
 }
 
 static int read_sagemaker(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
@@ -86,13 +174,15 @@ static int read_sagemaker(mpiboot_hosts *hosts, const mpiboot_config *config, mp
     (void)config;
     struct sagemaker_path path = sagemaker_path(RESOURCES);
     json_t *root = NULL;
-    int rc = load(path.text, &root, err);
+    int rc = load(path.text, HINT, &root, err);
     if (rc == MPIBOOT_OK)
         rc = read_names(hosts, root, path.text, err);
     if (rc == MPIBOOT_OK)
-        rc =
-            hosts_set_fact(hosts, FACT_INTERFACE,
-                           json_string_value(json_object_get(root, "network_interface_name")), err);
+        rc = choose_groups(hosts, json_object_get(root, "instance_groups"), err);
+    if (rc == MPIBOOT_OK)
+        rc = hosts_set_fact(hosts, FACT_INTERFACE, text_at(root, "network_interface_name"), err);
+    if (rc == MPIBOOT_OK)
+        rc = hosts_set_fact(hosts, FACT_INSTANCE_TYPE, text_at(root, "current_instance_type"), err);
     if (rc == MPIBOOT_OK)
         rc = hosts_set_fact(hosts, FACT_JOB_ID, getenv("TRAINING_JOB_NAME"), err);
     json_decref(root);
@@ -102,7 +192,9 @@ static int read_sagemaker(mpiboot_hosts *hosts, const mpiboot_config *config, mp
 const struct source source_sagemaker = {
     .name = "sagemaker",
     .description = "SageMaker",
+    .needs = "/opt/ml/" RESOURCES,
     .joined = true,
+    .renames = true,
     .grace_ms = 110000, /* of 120 s */
     .is_present = is_present,
     .read = read_sagemaker,

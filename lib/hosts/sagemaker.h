@@ -1,6 +1,9 @@
 /* SageMaker's folder, /opt/ml. */
 #pragma once
 
+#include "mpiboot.h"
+
+#include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
 
@@ -10,3 +13,8 @@ struct sagemaker_path {
 
 struct sagemaker_path sagemaker_path(const char *below);
 bool on_sagemaker(void);
+/*
+ * Reads hyperparameters.json, as an object for the caller to release; an empty one if there is no
+ * file. SageMaker makes every value a string, so those that hold JSON are decoded once more.
+ */
+int sagemaker_hyperparameters(json_t **out, mpiboot_error **err);

@@ -1,0 +1,95 @@
+/* What the sources share. Nothing outside this folder needs it. */
+#pragma once
+
+#include "base/error.h"
+#include "hosts/hosts.h"
+
+#include <jansson.h>
+
+/* Ends the hint of a platform that is present but broken. */
+#define OTHERWISE "; or name the hosts with -H, or run here alone with --source local"
+
+/* discover.c */
+const struct source *source_named(const char *name);
+
+/* hosts.c */
+mpiboot_hosts *hosts_new(const struct source *source);
+/* Hands `hosts` over, or frees them if `rc` is an error. Returns `rc`. */
+int hosts_deliver(mpiboot_hosts **out, mpiboot_hosts *hosts, int rc);
+/* NULL and 0 change nothing. A value that contradicts an earlier one is an error. */
+int hosts_set_login(struct host *host, const char *user, int port, const char *where,
+                    mpiboot_error **err);
+typedef bool host_filter_fn(const struct host *host, const void *arg);
+/* Takes hosts off the list, and returns how many. */
+size_t hosts_leave_out(mpiboot_hosts *hosts, host_filter_fn *is_unwanted, const void *arg);
+
+/* exclude.c and slots.c: the options that apply to any source. */
+int hosts_exclude(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err);
+int hosts_apply_slots(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err);
+
+/* list.c. An entry is [user@]name[:slots], and the name may have ranges. */
+struct host_entry {
+    const char *pattern;
+    const char *user;
+    int slots;
+    int port;
+};
+
+/* Cuts `text` up, and points the entry into it. */
+int entry_parse(struct host_entry *entry, char *text, const char *where, mpiboot_error **err);
+int hosts_add_entry(mpiboot_hosts *hosts, const struct host_entry *entry, const char *where,
+                    mpiboot_error **err);
+/* Adds one or more entries, with commas or blanks between. */
+int hosts_add_list(mpiboot_hosts *hosts, const char *text, const char *where, mpiboot_error **err);
+
+/* hostfile.c. Both add one or more hosts. The first cuts `text` up. */
+int hostfile_parse(mpiboot_hosts *hosts, char *text, const char *path, mpiboot_error **err);
+int hostfile_read(mpiboot_hosts *hosts, const char *path, const char *hint, mpiboot_error **err);
+
+/* input.c. Files and JSON, as people and platforms save them. */
+struct excerpt {
+    char text[88];
+};
+
+/* The start of some input, fit to quote in a message. */
+struct excerpt excerpt(const char *text);
+/* Reads a file as UTF-8, whatever byte-order mark it has. */
+int read_text_file(const char *path, const char *hint, struct buf *text, mpiboot_error **err);
+/* `*out` is NULL after a failure. */
+int read_json_object(json_t **out, const char *text, const char *where, const char *hint,
+                     mpiboot_error **err);
+/* Gets each line that is not blank, to cut up. `where` is "path:number". */
+typedef int line_fn(mpiboot_hosts *hosts, char *line, const char *where, mpiboot_error **err);
+/* Fails if the lines add no host. */
+int hosts_add_lines(mpiboot_hosts *hosts, char *text, const char *path, line_fn *add_line,
+                    mpiboot_error **err);
+
+/* platform.c. Variables, and what platforms commonly put in them. */
+/* The name of the first of these that is set; the first name if none is. */
+#define FIRST_SET(...) first_set((const char *const[]){__VA_ARGS__, NULL})
+const char *first_set(const char *const *names);
+int need_variable(const char **out, const char *name, const char *hint, mpiboot_error **err);
+int need_number(int64_t *out, const char *name, int64_t min, int64_t max, const char *hint,
+                mpiboot_error **err);
+/* Makes the job's id of those of these variables that are set, with dots between. */
+#define JOB_ID_FROM(hosts, err, ...) \
+    hosts_job_id_from((hosts), (const char *const[]){__VA_ARGS__, NULL}, (err))
+int hosts_job_id_from(mpiboot_hosts *hosts, const char *const *names, mpiboot_error **err);
+/* Adds PREFIX-0SUFFIX, PREFIX-1SUFFIX and so on, of which this machine is number `own`. */
+int hosts_add_numbered(mpiboot_hosts *hosts, const char *prefix, const char *suffix, int64_t count,
+                       int64_t own, mpiboot_error **err);
+/* Reads a scheduler's file, whose path is in the variable `name`. */
+int hosts_add_file(mpiboot_hosts *hosts, const char *name, const char *hint, line_fn *add_line,
+                   mpiboot_error **err);
+/* For a file with a line for each slot. */
+line_fn hosts_add_slot;
+/* Adds a host whose count is still text, or NULL if it was missing. */
+int hosts_add_counted(mpiboot_hosts *hosts, const char *name, const char *count, const char *where,
+                      mpiboot_error **err);
+
+struct endpoint {
+    char host[MAX_HOST_NAME + 2]; /* one too long for a name, so that a cut one is refused */
+};
+
+/* The host of "host", "host:port" or "[address]:port". */
+struct endpoint endpoint_of(const char *text);
