@@ -36,7 +36,7 @@ LINK       = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed,--gc-section
 
 HELPER_DIR := $(BUILD)/lib/mpiboot
 PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo)
-MODULES    := $(HELPER_DIR)/hostname.so $(HELPER_DIR)/collectives.so
+MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so collectives-openmpi.so collectives-mpich.so)
 HOOK       := $(HELPER_DIR)/python/sitecustomize.py
 PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
               $(PROGRAMS) $(MODULES) $(HOOK)
@@ -89,14 +89,21 @@ $(HELPER_DIR)/mpiboot-%: $(BUILD)/obj/lib/helpers/%.o $(INTERNALS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(TLS_LIBS) $(LIBS)
 
-# These two are loaded into other programs, so they are never built with sanitizers.
+# The rest are loaded into other programs, so they are never built with sanitizers.
 $(HELPER_DIR)/hostname.so: lib/shim/hostname.c Makefile | prerequisites
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) $(LDFLAGS) -shared -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) $(LDFLAGS) -shared -o $@ $< -ldl
 
-$(HELPER_DIR)/collectives.so: lib/collectives/demos.c lib/collectives/module.h Makefile | prerequisites
-	@mkdir -p $(@D)
-	$(MPICC) $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) $(LDFLAGS) -shared -o $@ $<
+# One for each family of MPI whose compiler is here. None names a libmpi: a rank loads its own.
+family_macro_openmpi := OPEN_MPI
+family_macro_mpich   := MPICH_VERSION
+$(HELPER_DIR)/collectives-%.so: lib/collectives/demos.c lib/collectives/module.h Makefile | prerequisites
+	@mkdir -p $(@D) $(BUILD)/obj
+	@for mpicc in $(MPICC) mpicc.$*; do \
+	    $$mpicc -E -dM -include mpi.h -xc /dev/null 2>/dev/null | grep -qw $(family_macro_$*) || continue; \
+	    $$mpicc $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) -c -o $(BUILD)/obj/$*.o $< && \
+	    $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(BUILD)/obj/$*.o; exit; \
+	done
 
 $(HOOK): lib/shim/sitecustomize.py
 	install -D -m 644 $< $@
@@ -112,7 +119,7 @@ install: all
 	install -m 644 $(BUILD)/lib/$(SONAME) $(BUILD)/lib/libmpiboot.a "$(DESTDIR)$(LIBDIR)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libmpiboot.so"
 	install -m 755 $(PROGRAMS) "$(DESTDIR)$(LIBDIR)/mpiboot"
-	install -m 644 $(MODULES) "$(DESTDIR)$(LIBDIR)/mpiboot"
+	install -m 644 $(HELPER_DIR)/*.so "$(DESTDIR)$(LIBDIR)/mpiboot"
 	install -m 644 $(HOOK) "$(DESTDIR)$(LIBDIR)/mpiboot/python"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
 	    -e 's|@VERSION@|$(VERSION)|' \

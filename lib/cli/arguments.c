@@ -94,6 +94,14 @@ static int take_flag(struct invocation *invocation, char ***args)
     return 0;
 }
 
+int take_program(struct invocation *invocation, char **args)
+{
+    mpiboot_error *error = NULL;
+    if (mpiboot_config_set_program(invocation->config, (const char *const *)args, &error) < 0)
+        return complain_of(error);
+    return 0;
+}
+
 int parse_arguments(struct invocation *invocation, char **args)
 {
     const struct command *command = invocation->command;
@@ -118,8 +126,5 @@ int parse_arguments(struct invocation *invocation, char **args)
     if (*args && !command->takes_program)
         return complain(STATUS_BAD_INPUT, "hosts go after -H, with commas between; see --help",
                         "mpiboot %s takes only options, not '%s'", command->name, *args);
-    mpiboot_error *error = NULL;
-    if (mpiboot_config_set_program(invocation->config, (const char *const *)args, &error) < 0)
-        return complain_of(error);
-    return 0;
+    return take_program(invocation, args);
 }

@@ -21,15 +21,22 @@ struct command {
     int uses; /* the options that it takes: a MPIBOOT_FOR_* bit */
     bool takes_program;
     bool takes_json;
+    /* For a command with flags of its own; otherwise NULL. */
+    int (*parse)(struct invocation *invocation, char **args);
+    void (*list_flags)(void);
     int (*run)(const struct invocation *invocation); /* returns the exit status */
 };
 
-extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv;
+extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv,
+    command_horovodrun;
 
 /* arguments.c. Fills in the invocation; returns 0, or a status after saying what is wrong. */
 int parse_arguments(struct invocation *invocation, char **args);
+int take_program(struct invocation *invocation, char **args);
 
 /* help.c */
+/* Finishes a line of help that has got to `column`. `fallback` may be NULL. */
+void print_entry(int column, const char *help, const char *fallback);
 void print_overview(FILE *out, const struct command *const *commands);
 void print_help(const struct command *command);
 

@@ -18,7 +18,7 @@ static int print_wrapped(const char *text, int column, int indent)
     return column;
 }
 
-static void print_entry(int column, const char *help, const char *fallback)
+void print_entry(int column, const char *help, const char *fallback)
 {
     if (column + 2 > HELP_COLUMN) {
         putchar('\n');
@@ -68,6 +68,10 @@ void print_help(const struct command *command)
     print_wrapped(command->details, 0, 0);
     printf("\n\n");
     print_entry(printf("  -h, --help"), "show this", NULL);
+    if (command->list_flags) {
+        command->list_flags();
+        return;
+    }
     if (command->takes_json)
         print_entry(printf("  --json"), "print the result as JSON", NULL);
 
@@ -94,7 +98,7 @@ void print_overview(FILE *out, const struct command *const *commands)
           "Runs an MPI job with one command on every host, and ends with it.\n\n",
           out);
     for (; *commands; commands++)
-        fprintf(out, "  %-8s%s\n", (*commands)->name, (*commands)->summary);
+        fprintf(out, "  %-12s%s\n", (*commands)->name, (*commands)->summary);
     fputs("\nmpiboot COMMAND --help lists a command's options; mpiboot --version gives the "
           "version.\n",
           out);

@@ -3,7 +3,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {&command_run,  &command_demo, &command_hosts,
-                                                 &command_wait, &command_argv, NULL};
+                                                 &command_wait, &command_argv, &command_horovodrun,
+                                                 NULL};
 
 static const struct command *find_command(const char *name)
 {
@@ -21,7 +22,7 @@ static int invoke(const struct command *command, char **args)
         return complain_of(error);
     mpiboot_config_set_listener(invocation.config, show_event, NULL);
 
-    int status = parse_arguments(&invocation, args);
+    int status = (command->parse ? command->parse : parse_arguments)(&invocation, args);
     if (invocation.help)
         print_help(command);
     else if (status == 0)

@@ -40,8 +40,7 @@ static bool count_ranks_and_hosts(struct demo *demo)
 
     const struct demo_request *promised = demo->request;
     if (promised->ranks && demo->size != promised->ranks)
-        return wrong(demo,
-                     "MPI counts %d of the %d ranks: the collectives were built for another MPI",
+        return wrong(demo, "MPI counts %d of the %d ranks: the MPI library is not the launcher's",
                      demo->size, promised->ranks);
     if (promised->hosts && hosts != promised->hosts)
         return wrong(demo, "MPI counts %d hosts, not %d", hosts, promised->hosts);

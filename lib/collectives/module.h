@@ -1,6 +1,6 @@
 /*
- * Between the library and collectives.so, the only part that links MPI. The module uses none of the
- * library's symbols, since a caller such as ctypes may have loaded those privately.
+ * Between the library and collectives-*.so, the only part that calls MPI. The module uses none of
+ * the library's symbols, since a caller such as ctypes may have loaded those privately.
  */
 #pragma once
 

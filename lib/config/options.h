@@ -21,6 +21,7 @@ enum option_id {
 
     OPT_ENV,
     OPT_WDIR,
+    OPT_SETUP,
     OPT_STDIN,
     OPT_PYTHON_HOOK,
 
@@ -28,6 +29,7 @@ enum option_id {
     OPT_MPI_OPTIONS,
     OPT_MPIRUN,
     OPT_MPI,
+    OPT_INSTANCE_TYPE,
     OPT_HOSTNAME_SHIM,
 
     OPT_PORT,
@@ -39,6 +41,7 @@ enum option_id {
     OPT_SSH_KEY,
     OPT_SSH_USER,
     OPT_SSHD,
+    OPT_PLAIN_SSH,
     OPT_UNTIL,
 
     OPT_TIMEOUT,

@@ -130,7 +130,7 @@ void push_stop(struct leader *leader);
 /* attempt.c */
 int attempt_plan(struct leader *leader, mpiboot_error **err);
 void attempt_start(struct leader *leader);
-void attempt_restart(void *leader);
+void attempt_restart(void *arg);
 void attempt_on_message(struct member *member, const struct message *message);
 /* Marks the end of all output from the member. */
 void attempt_end_output(struct member *member);
@@ -147,7 +147,7 @@ void leader_hurry(struct leader *leader);
 void ending_answered(struct member *member);
 /* Tells a member that has only just joined of an end that was already decided. */
 void ending_tell_latecomer(struct member *member);
-void ending_output_progressed(void *leader);
+void ending_output_progressed(void *arg);
 
 /* report.c */
 json_t *report_of_job(const struct leader *leader);

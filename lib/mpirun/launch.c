@@ -40,7 +40,7 @@ bool variable_is_per_host(const char *entry)
 {
     /* A name that ends in '=' is whole, and any other is a prefix. */
     static const char *const own[] = {
-        SECRET_VARIABLE "=",
+        "MPIBOOT_SECRET=",
         "HOME=",
         "HOSTNAME=",
         "HOST=",

@@ -8,12 +8,14 @@
 #define HELPER_KEEPER "mpiboot-keeper"
 #define HELPER_RSH "mpiboot-rsh"
 #define HELPER_DEMO "mpiboot-demo"
-#define HELPER_COLLECTIVES "collectives.so"
 #define HELPER_SHIM "hostname.so"
 #define HELPER_PYTHON "python"
 
 /* The supervisor's descriptors from the library: messages, and signals as one byte each. */
 enum { CALLER_FD = 3, SIGNALS_FD = 4 };
+
+/* Tells a rank the folder that its launcher is in, so that the demos load the same MPI. */
+#define MPI_DIR_VARIABLE "MPIBOOT_LAUNCHER_DIR"
 
 /* The variable that leads a helper to its supervisor's folder, and the sockets in that. */
 #define SCRATCH_VARIABLE "_MPIBOOT_SCRATCH"

@@ -63,7 +63,7 @@ struct worker {
 struct worker *worker_new(struct supervisor *sup);
 /* Takes over the link, and the supervisor's signals unless this is the leader's own worker. */
 void worker_attach(struct worker *worker, struct link *leader);
-void worker_on_message(void *worker, const struct message *message);
+void worker_on_message(void *arg, const struct message *message);
 /* Tells the leader of a reason to end the job. */
 void worker_fault(struct worker *worker, const char *cause, int status, const char *hint,
                   const char *fmt, ...) PRINTF(5);

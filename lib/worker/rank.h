@@ -51,7 +51,7 @@ void add_last_error(struct buf *out, struct span output);
 /* python.c */
 char *notes_path(const struct rank *rank);
 void notes_open(struct rank *rank);
-void notes_read(void *rank);
+void notes_read(void *arg);
 void notes_close(struct rank *rank);
 /* Has Python ranks write down their stacks, and soon tells the leader where each rank is. */
 void ranks_inspect(struct worker *worker);

@@ -1,0 +1,275 @@
+/* mpiboot horovodrun: horovodrun's command line, turned into our options and its variables. */
+#include "cli/cli.h"
+#include "cli/horovod_flags.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PYTHON "python3"
+
+/* A value for each target, at the row of the first flag that has it. */
+struct given {
+    char *values[MAX_HOROVOD_FLAGS];
+    const char *config_file;
+    const char *python;
+};
+
+static char **slot_of(struct given *given, const char *target)
+{
+    size_t row = 0;
+    while (!horovod_flags[row].target || strcmp(horovod_flags[row].target, target) != 0)
+        row++;
+    return &given->values[row];
+}
+
+/* Like argparse, takes any beginning of a long flag that fits only one meaning. */
+static const struct horovod_flag *find_flag(const char *arg)
+{
+    size_t len = strcspn(arg, "=");
+    const struct horovod_flag *found = NULL;
+    int fits = 0;
+    for (const struct horovod_flag *flag = horovod_flags; flag->name; flag++) {
+        if (strncmp(flag->name, arg, len) != 0)
+            continue;
+        if (!flag->name[len])
+            return flag;
+        found = flag;
+        fits += arg[1] == '-';
+    }
+    return fits == 1 ? found : NULL;
+}
+
+static bool takes_value(enum horovod_kind kind)
+{
+    return (kind >= HVD_INTEGER && kind <= HVD_OPTION_WORDS && kind != HVD_SWITCH) ||
+           kind == HVD_CONFIG_FILE;
+}
+
+/* As Python would print it. */
+static bool spell_number(enum horovod_kind kind, const char *value, char *text, size_t size)
+{
+    char *end;
+    errno = 0;
+    if (kind == HVD_INTEGER || kind == HVD_MEGABYTES) {
+        long long number = strtoll(value, &end, 10);
+        snprintf(text, size, "%llu",
+                 (unsigned long long)number << (kind == HVD_MEGABYTES ? 20 : 0));
+        return *value && !*end && !errno && number >= 0 && number <= 1LL << 40;
+    }
+    double number = strtod(value, &end);
+    for (int digits = 1; digits <= 30; digits++) {
+        snprintf(text, size, "%.*f", digits, number);
+        if (strtod(text, NULL) == number)
+            break;
+    }
+    return *value && !*end && number >= 0 && number <= (kind == HVD_FRACTION ? 1 : 1e15);
+}
+
+static int store(struct given *given, const struct horovod_flag *flag, const char *value)
+{
+    char text[64];
+    snprintf(text, sizeof text, " %s ", value);
+    if (flag->kind == HVD_LOG_LEVEL && !strstr(" TRACE DEBUG INFO WARNING ERROR FATAL ", text))
+        return complain(STATUS_BAD_INPUT, "give TRACE, DEBUG, INFO, WARNING, ERROR or FATAL",
+                        "%s cannot be '%s'", flag->name, value);
+    if (flag->kind >= HVD_INTEGER && flag->kind <= HVD_FRACTION) {
+        if (!spell_number(flag->kind, value, text, sizeof text))
+            return complain(STATUS_BAD_INPUT,
+                            flag->kind == HVD_FRACTION ? "give a number from 0 to 1"
+                            : flag->kind == HVD_NUMBER ? "give a number, 0 or more"
+                                                       : "give a whole number, 0 or more",
+                            "%s cannot be '%s'", flag->name, value);
+        value = text;
+    }
+
+    char **slot = slot_of(given, flag->target);
+    bool adds = *slot && (flag->kind == HVD_OPTION_LIST || flag->kind == HVD_OPTION_WORDS);
+    char *joined;
+    if (asprintf(&joined, "%s%s%s", adds ? *slot : "",
+                 !adds                           ? ""
+                 : flag->kind == HVD_OPTION_LIST ? ","
+                                                 : " ",
+                 value) < 0)
+        return complain(STATUS_FAULT, "", "out of memory");
+    free(*slot);
+    *slot = joined;
+    return 0;
+}
+
+/* Takes one flag, and its value if that is the next word. */
+static int take_flag(struct given *given, char ***args)
+{
+    const char *arg = *(*args)++;
+    const struct horovod_flag *flag = find_flag(arg);
+    if (!flag)
+        return complain(STATUS_BAD_INPUT, "mpiboot horovodrun --help lists the flags",
+                        "unknown or ambiguous flag %.*s", (int)strcspn(arg, "="), arg);
+    if (flag->kind == HVD_REFUSED)
+        return complain(STATUS_BAD_INPUT, flag->target, "%s is not supported", flag->name);
+
+    const char *value = strchr(arg, '=');
+    if (!takes_value(flag->kind) ? value != NULL : !value && !**args)
+        return complain(STATUS_BAD_INPUT, "mpiboot horovodrun --help lists the flags", "%s %s",
+                        flag->name, value ? "takes no value" : "needs a value");
+    value = value                     ? value + 1
+            : takes_value(flag->kind) ? *(*args)++
+            : flag->kind == HVD_OFF   ? "0"
+                                      : "1";
+    if (flag->kind == HVD_CONFIG_FILE)
+        given->config_file = value;
+    else if (flag->kind == HVD_PYTHON)
+        given->python = flag->target;
+    else if (flag->kind != HVD_IGNORED)
+        return store(given, flag, value);
+    return 0;
+}
+
+static int run_python(const char *code, const char *arg)
+{
+    execlp(PYTHON, PYTHON, "-c", code, arg, (char *)NULL);
+    return complain(127, "activate the environment that has Horovod", PYTHON " is not on PATH");
+}
+
+/* The file's settings go in `from_file`, since the command line beats them. */
+static int read_config_file(struct given *from_file, const char *path)
+{
+    int ends[2];
+    pid_t pid = pipe(ends) == 0 ? fork() : -1;
+    if (pid == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        _exit(run_python(horovod_config_reader, path));
+    }
+    FILE *flags = pid > 0 && close(ends[1]) == 0 ? fdopen(ends[0], "r") : NULL;
+    if (!flags)
+        return complain(STATUS_FAULT, "", "cannot start " PYTHON ": %s", strerror(errno));
+
+    char *words[] = {NULL, NULL};
+    size_t size = 0;
+    int status = 0;
+    while (status == 0 && getdelim(&words[0], &size, '\0', flags) > 1)
+        status = take_flag(from_file, &(char **){words});
+    free(words[0]);
+    fclose(flags);
+
+    int wait_status = 0;
+    waitpid(pid, &wait_status, 0);
+    if (status == 0 && wait_status != 0)
+        status = complain(STATUS_BAD_INPUT, "it must be YAML, and " PYTHON " must have PyYAML",
+                          "cannot read %s", path);
+    return status;
+}
+
+static int set(mpiboot_config *config, const char *name, const char *value)
+{
+    mpiboot_error *error = NULL;
+    return mpiboot_config_set(config, name, value, &error) < 0 ? complain_of(error) : 0;
+}
+
+static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
+{
+    const struct horovod_flag *flag = &horovod_flags[row];
+    const char *enabler = flag->needs ? *slot_of(given, flag->needs) : "1";
+    if (!given->values[row] || !enabler || !*enabler || strcmp(enabler, "0") == 0)
+        return 0;
+    if (flag->kind >= HVD_OPTION)
+        return set(config, flag->target, given->values[row]);
+
+    char *variable;
+    if (asprintf(&variable, "%s=%s", flag->target, given->values[row]) < 0)
+        return complain(STATUS_FAULT, "", "out of memory");
+    int status = set(config, "env", variable);
+    free(variable);
+    return status;
+}
+
+static int apply(mpiboot_config *config, struct given *given)
+{
+    if (!*slot_of(given, "np") && !getenv("LSB_JOBID"))
+        return complain(STATUS_BAD_INPUT,
+                        "as in: mpiboot horovodrun -np 4 -H a:2,b:2 python train.py",
+                        "-np is required");
+
+    /* As horovodrun does: every variable is passed on, and with no hosts the job is local. */
+    const char *timeout = getenv("HOROVOD_START_TIMEOUT");
+    bool has_hosts = *slot_of(given, "hosts") || *slot_of(given, "hostfile") ||
+                     getenv("LSB_JOBID") || getenv("MPIBOOT_HOSTS") || getenv("MPIBOOT_HOSTFILE") ||
+                     getenv("MPIBOOT_SOURCE");
+    int status = set(config, "profile", "horovod") || set(config, "env", "*") ||
+                         (timeout && set(config, "timeout", timeout)) ||
+                         (!has_hosts && set(config, "source", "local"))
+                     ? STATUS_BAD_INPUT
+                     : 0;
+    for (size_t row = 0; status == 0 && horovod_flags[row].name; row++)
+        status = apply_flag(config, given, row);
+    return status;
+}
+
+static int parse(struct invocation *invocation, char **args)
+{
+    struct given given = {0};
+    struct given from_file = {0};
+    int status = 0;
+    while (status == 0 && *args && **args == '-' && strcmp(*args, "--") != 0) {
+        if ((invocation->help = strcmp(*args, "-h") == 0 || strcmp(*args, "--help") == 0))
+            break;
+        status = take_flag(&given, &args);
+    }
+    if (status == 0 && given.python)
+        status = run_python(given.python, *slot_of(&given, "verbose"));
+    if (status == 0 && given.config_file)
+        status = read_config_file(&from_file, given.config_file);
+
+    for (size_t row = 0; row < MAX_HOROVOD_FLAGS; row++) {
+        if (given.values[row])
+            free(from_file.values[row]);
+        else
+            given.values[row] = from_file.values[row];
+    }
+    if (status == 0 && !invocation->help && (status = apply(invocation->config, &given)) == 0)
+        status = take_program(invocation, args + (*args && strcmp(*args, "--") == 0));
+    for (size_t row = 0; row < MAX_HOROVOD_FLAGS; row++)
+        free(given.values[row]);
+    return status;
+}
+
+static void list_flags(void)
+{
+    for (const struct horovod_flag *flag = horovod_flags; flag->name; flag++) {
+        char help[120];
+        if (flag->kind < HVD_OPTION)
+            snprintf(help, sizeof help, "sets %s%s", flag->target,
+                     flag->kind == HVD_ON    ? "=1"
+                     : flag->kind == HVD_OFF ? "=0"
+                                             : "");
+        else if (flag->kind < HVD_IGNORED)
+            snprintf(help, sizeof help, "as --%s of mpiboot run", flag->target);
+        else
+            snprintf(help, sizeof help, "%s",
+                     flag->kind == HVD_IGNORED   ? "accepted, and changes nothing"
+                     : flag->kind == HVD_REFUSED ? "not supported"
+                     : flag->kind == HVD_PYTHON  ? "asks the Horovod that " PYTHON " finds"
+                                                 : "a YAML file of these settings");
+        print_entry(printf("  %s%s", flag->name, takes_value(flag->kind) ? " VALUE" : ""), help,
+                    NULL);
+    }
+}
+
+static int run(const struct invocation *invocation)
+{
+    return command_run.run(invocation);
+}
+
+const struct command command_horovodrun = {
+    .name = "horovodrun",
+    .summary = "run a job from horovodrun's own command line",
+    .details =
+        "Takes horovodrun's flags, in MPI mode, and runs the job as mpiboot run does. Our own "
+        "options can be given as variables, such as MPIBOOT_GRACE.",
+    .takes_program = true,
+    .parse = parse,
+    .list_flags = list_flags,
+    .run = run,
+};
