@@ -2,13 +2,7 @@ import os
 
 import pytest
 
-from testbed import BUILD, IS_ROOT, Job, Keys, Process, Testbed, why_no_namespaces
-
-
-def need(problem):
-    """Skips the test if there is a problem; in CI, fails it."""
-    if problem:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+from testbed import BUILD, IS_ROOT, Job, Keys, Process, Testbed, need, why_no_namespaces
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,6 @@
 """Test hosts: namespaces on one bridge with no route out, each with its own files.
 
-Every host sees the build at /mnt/mpiboot, the test programs at /mnt/programs, and one shared,
+Every host sees the build at its own path and /mnt/mpiboot, the test programs at /mnt/programs, and one shared,
 writable folder at /mnt/shared, where commands start. Killing a host's init is a container
 dying; unplugging it is a silent partition.
 """
@@ -17,6 +17,8 @@ import subprocess
 import threading
 import time
 from pathlib import Path
+
+import pytest
 
 TESTS = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", TESTS.parent / "build")).resolve()
@@ -38,12 +40,19 @@ mount -c --bind /proc/self/fd/5 shared
 exec 3<&- 4<&- 5<&-
 for folder in /tmp /var/tmp /dev/shm; do mount -t tmpfs host $folder; done
 for folder in /opt /run /root; do mount -t tmpfs -o mode=755 host $folder; done
+[ -e "$1" ] || {{ mkdir -p "$1"; mount --bind mpiboot "$1"; }}
 cp /etc/ssh/ssh_config ssh; mount --bind ssh /etc/ssh
 : >hosts; mount --bind hosts /etc/hosts
 echo nameserver 127.0.0.1 >resolv.conf
 if [ -e /etc/resolv.conf ]; then mount --bind resolv.conf /etc/resolv.conf; fi
 echo "$4" >/proc/sys/kernel/hostname 2>/dev/null || hostname "$4"
 {HOLD}"""
+
+
+def need(problem):
+    """Skips the test if there is a problem; in CI, fails it."""
+    if problem:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
 
 
 def wait_until(condition, what):
@@ -219,6 +228,7 @@ class Host(Holder):
                 system_name,
             ]
         )
+        self.own_files = self.temporary_files()
         self.network = os.readlink(f"/proc/{self.pid}/ns/net")
         testbed.switch.ip(
             f"link add {self.port} type veth peer name eth0 netns {self.pid}",
@@ -285,8 +295,11 @@ class Host(Holder):
         if self.process.ended:
             return []
         running = [line for line in self.processes().values() if not (self.sshd and "sshd" in line)]
+        return running + sorted(self.temporary_files() - self.own_files)
+
+    def temporary_files(self):
         folders = [self.path(folder) for folder in ("/tmp", "/var/tmp", "/dev/shm")]
-        return running + [str(file) for folder in folders for file in folder.iterdir()]
+        return {str(file) for folder in folders for file in folder.iterdir()}
 
     def unplug(self):
         self.testbed.switch.ip(f"link set {self.port} nomaster")

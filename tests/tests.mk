@@ -20,8 +20,22 @@ $(BUILD)/unit: $(call objects,tests/unit/*.c) $(INTERNALS)
 test-unit: $(BUILD)/unit
 	$(BUILD)/unit
 
-test-cluster: all
-	$(PYTEST) tests
+# The tests mostly wait, so more of them run at once than there are CPUs.
+test-cluster: all $(BUILD)/openmpi5 $(BUILD)/peers
+	$(PYTEST) -n $(shell expr $(JOBS) + 1) tests/cli tests/cluster tests/embedding
+
+# Debian has only Open MPI 4. Without micromamba, the tests of 5 are skipped.
+$(BUILD)/openmpi5: | prerequisites
+	! command -v micromamba >/dev/null || micromamba create -qy -p $(abspath $@) -c conda-forge openmpi=5
+
+# The real toolkit and horovodrun, to compare with. Horovod's parser needs no build.
+$(BUILD)/peers: | prerequisites
+	$(RM) -r $@.new && $(PYTHON) -m venv $@.new
+	$@.new/bin/pip install -q --no-compile sagemaker-training==5.1.4 cloudpickle psutil pyyaml packaging
+	$@.new/bin/pip download -q --no-deps -d $@.new horovod==0.28.1
+	tar -xzf $@.new/horovod-*.tar.gz --strip-components=1 -C $@.new/lib/python3*/site-packages \
+	    --wildcards 'horovod-*/horovod'
+	mv $@.new $@
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:

@@ -101,6 +101,15 @@ bool span_has(struct span text, const char *part)
     return memmem(text.data, text.len, part, strlen(part)) != NULL;
 }
 
+bool word_is_among(const char *word, const char *words)
+{
+    size_t len = strlen(word);
+    for (const char *at = words; len && (at = strstr(at, word)); at++)
+        if (at > words && at[-1] == ' ' && at[len] == ' ')
+            return true;
+    return false;
+}
+
 size_t text_distance(const char *a, const char *b)
 {
     int64_t row[64];

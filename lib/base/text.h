@@ -17,6 +17,8 @@ struct span text_trim(struct span text);
 struct span span_of(const char *text);
 bool span_equals(struct span a, struct span b);
 bool span_has(struct span text, const char *part);
+/* Whether `word` is one of `words`, which has a space before and after each. */
+bool word_is_among(const char *word, const char *words);
 
 /* How many one-letter edits turn one word into the other. */
 size_t text_distance(const char *a, const char *b);

@@ -21,6 +21,7 @@
 /* Each MPI's names for the rank, its rank on this host, and the ranks on this host. */
 static const char *const rank_variables[][3] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
 };
 
 struct keeper {

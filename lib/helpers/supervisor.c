@@ -1,4 +1,4 @@
-/* mpiboot-supervisor: started by the library, or with --pushed by a leader over SSH. */
+/* mpiboot-supervisor: started by the library, or by a leader with --pushed or --srun. */
 #include "base/error.h"
 #include "leader/leader.h"
 #include "supervisor/locate.h"
@@ -32,21 +32,34 @@ static void introduce(const struct supervisor *sup)
 static void take_role(struct supervisor *sup)
 {
     mpiboot_error *error = NULL;
-    if ((hosts_is_leader(sup->hosts) ? leader_start(sup, &error) : worker_join(sup, &error)) < 0)
+    int rc = config_flag(sup->config, OPT_PLAIN_SSH) ? plain_start(sup, &error)
+             : hosts_is_leader(sup->hosts)           ? leader_start(sup, &error)
+                                                     : worker_join(sup, &error);
+    if (rc < 0)
         end_with(sup, error);
     else
         introduce(sup);
 }
 
+static void stand_by(struct supervisor *sup)
+{
+    const char *reason = "this host is left out of the job, and has nothing to do";
+    say(&sup->listener, MPIBOOT_EVENT_INFO, "%s", reason);
+    supervisor_end(sup, &(struct final){0, CAUSE_SUCCESS, reason});
+}
+
 int main(int argc, char **argv)
 {
     static struct supervisor sup;
-    bool pushed = argc > 1 && same(argv[1], "--pushed");
+    bool by_srun = argc > 1 && same(argv[1], "--srun");
+    bool pushed = by_srun || (argc > 1 && same(argv[1], "--pushed"));
     mpiboot_error *error = NULL;
     if (supervisor_init(&sup, !pushed, &error) < 0)
         end_with(&sup, error);
     else if (pushed)
-        worker_serve_stdio(&sup);
+        worker_serve_stdio(&sup, by_srun);
+    else if (sup.hosts->left_out)
+        stand_by(&sup);
     else if (sup.hosts->current)
         take_role(&sup);
     else

@@ -57,10 +57,10 @@ static int choose(const struct source **source, const mpiboot_config *config, mp
     if (config_has(config, OPT_HOSTS) && config_has(config, OPT_HOSTFILE))
         return fail_invalid(err, "give one of them", "--hosts and --hostfile were both given");
 
-    const struct source *const *next = sources;
-    while (!is_present(*next, config))
-        next++;
-    *source = *next;
+    size_t first = 0;
+    while (first + 1 < COUNT(sources) && !is_present(sources[first], config))
+        first++;
+    *source = sources[first];
     return MPIBOOT_OK;
 }
 

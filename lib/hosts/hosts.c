@@ -177,22 +177,43 @@ int hosts_need_real_names(const mpiboot_hosts *hosts, const char *purpose, mpibo
                         hosts->source->description);
 }
 
-int hosts_ranks(const mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
+int64_t hosts_total_slots(const mpiboot_hosts *hosts)
 {
     int64_t slots = 0;
     for (size_t i = 0; i < hosts->count; i++)
         slots += hosts->list[i]->slots;
+    return slots;
+}
 
-    int64_t ranks = config_has(config, OPT_NP) ? config_number(config, OPT_NP) : slots;
+int hosts_check_fit(const mpiboot_hosts *hosts, int ranks, mpiboot_error **err)
+{
+    int64_t slots = hosts_total_slots(hosts);
+    if (ranks <= slots)
+        return MPIBOOT_OK;
+    return fail_invalid(err, "raise --slots, lower -n, or allow it with --oversubscribe",
+                        "%d ranks do not fit in %" PRId64 " slot%s on %zu host%s", ranks, slots,
+                        plural(slots), hosts->count, plural((int64_t)hosts->count));
+}
+
+int hosts_ranks(const mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
+{
+    int64_t ranks = hosts_total_slots(hosts);
+    if (config_has(config, OPT_NP))
+        ranks = config_number(config, OPT_NP);
+    else if (hosts->facts[FACT_RANKS])
+        ranks = strtoll(hosts->facts[FACT_RANKS], NULL, 10);
     if (ranks > MAX_RANKS)
         return fail_invalid(err, "give fewer slots, or set -n",
                             "%" PRId64 " ranks are more than the limit of %d", ranks, MAX_RANKS);
-    if (ranks > slots && !config_flag(config, OPT_OVERSUBSCRIBE))
-        return fail_invalid(err, "raise --slots, lower -n, or allow it with --oversubscribe",
-                            "%" PRId64 " ranks do not fit in %" PRId64 " slot%s on %zu host%s",
-                            ranks, slots, plural(slots), hosts->count,
-                            plural((int64_t)hosts->count));
-    return (int)ranks;
+
+    /* mpirun's own options, and a profile, can allow more too. */
+    bool may_overflow = config_flag(config, OPT_OVERSUBSCRIBE) ||
+                        config_has(config, OPT_MPI_OPTIONS) || config_has(config, OPT_PROFILE) ||
+                        hosts->facts[FACT_MPI_OPTIONS] || hosts->facts[FACT_PROFILE];
+    int rc = may_overflow || !hosts_slots_are_known(hosts, config)
+                 ? MPIBOOT_OK
+                 : hosts_check_fit(hosts, (int)ranks, err);
+    return rc < 0 ? rc : (int)ranks;
 }
 
 int64_t hosts_grace_ms(const mpiboot_hosts *hosts, const mpiboot_config *config)

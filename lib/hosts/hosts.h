@@ -23,6 +23,9 @@ enum fact {
     FACT_MPI_OPTIONS,    /* for mpirun, as a shell would split them */
     FACT_INSTANCE_TYPE,  /* this machine's */
     FACT_SLOT_RULE,      /* the platform's default for --slots */
+    FACT_RANKS,          /* for -n */
+    FACT_PROFILE,        /* for --profile */
+    FACT_MODEL_PARALLEL, /* the parameters of SageMaker's library, as JSON */
     FACT_COUNT
 };
 
@@ -77,7 +80,9 @@ bool hosts_is_leader(const mpiboot_hosts *hosts); /* whether this machine is */
 const char *hosts_leader_address(const mpiboot_hosts *hosts);
 /* Fails if the names are made up. `purpose` begins the message: "a machine file". */
 int hosts_need_real_names(const mpiboot_hosts *hosts, const char *purpose, mpiboot_error **err);
-/* How many ranks the job has, or an error if they do not fit. */
+int64_t hosts_total_slots(const mpiboot_hosts *hosts);
+int hosts_check_fit(const mpiboot_hosts *hosts, int ranks, mpiboot_error **err);
+/* How many ranks the job has, or an error if it is plain already that they do not fit. */
 int hosts_ranks(const mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err);
 int64_t hosts_grace_ms(const mpiboot_hosts *hosts, const mpiboot_config *config);
 /* Adds all the names, with commas between. */

@@ -154,19 +154,13 @@ static int keep_groups(mpiboot_hosts *hosts, const json_t *groups, const json_t 
 }
 
 /* In a heterogeneous job, a hyperparameter may name the groups that train. */
-static int choose_groups(mpiboot_hosts *hosts, const json_t *groups, mpiboot_error **err)
+static int choose_groups(mpiboot_hosts *hosts, const json_t *groups, const json_t *parameters,
+                         mpiboot_error **err)
 {
-    if (json_array_size(groups) < 2)
-        return MPIBOOT_OK;
-    json_t *parameters;
-    int rc = sagemaker_hyperparameters(&parameters, err);
-    const json_t *wanted = json_object_get(parameters, GROUPS);
+    const json_t *wanted = json_array_size(groups) < 2 ? NULL : json_object_get(parameters, GROUPS);
     if (wanted && !json_is_array(wanted) && !json_is_null(wanted))
-        rc = fail_invalid(err, GROUPS_HINT, "the hyperparameter " GROUPS " is not a list");
-    else if (json_array_size(wanted))
-        rc = keep_groups(hosts, groups, wanted, err);
-    json_decref(parameters);
-    return rc;
+        return fail_invalid(err, GROUPS_HINT, "the hyperparameter " GROUPS " is not a list");
+    return json_array_size(wanted) ? keep_groups(hosts, groups, wanted, err) : MPIBOOT_OK;
 }
 
 static int read_sagemaker(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
@@ -174,17 +168,23 @@ static int read_sagemaker(mpiboot_hosts *hosts, const mpiboot_config *config, mp
     (void)config;
     struct sagemaker_path path = sagemaker_path(RESOURCES);
     json_t *root = NULL;
+    json_t *parameters = NULL;
     int rc = load(path.text, HINT, &root, err);
     if (rc == MPIBOOT_OK)
         rc = read_names(hosts, root, path.text, err);
     if (rc == MPIBOOT_OK)
-        rc = choose_groups(hosts, json_object_get(root, "instance_groups"), err);
+        rc = sagemaker_hyperparameters(&parameters, err);
+    if (rc == MPIBOOT_OK)
+        rc = choose_groups(hosts, json_object_get(root, "instance_groups"), parameters, err);
     if (rc == MPIBOOT_OK)
         rc = hosts_set_fact(hosts, FACT_INTERFACE, text_at(root, "network_interface_name"), err);
     if (rc == MPIBOOT_OK)
         rc = hosts_set_fact(hosts, FACT_INSTANCE_TYPE, text_at(root, "current_instance_type"), err);
     if (rc == MPIBOOT_OK)
         rc = hosts_set_fact(hosts, FACT_JOB_ID, getenv("TRAINING_JOB_NAME"), err);
+    if (rc == MPIBOOT_OK)
+        rc = sagemaker_read_launch(hosts, parameters, err);
+    json_decref(parameters);
     json_decref(root);
     return rc;
 }

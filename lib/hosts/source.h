@@ -27,6 +27,9 @@ size_t hosts_leave_out(mpiboot_hosts *hosts, host_filter_fn *is_unwanted, const 
 int hosts_exclude(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err);
 int hosts_apply_slots(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err);
 
+/* hyperparameters.c */
+int sagemaker_read_launch(mpiboot_hosts *hosts, json_t *parameters, mpiboot_error **err);
+
 /* list.c. An entry is [user@]name[:slots], and the name may have ranges. */
 struct host_entry {
     const char *pattern;

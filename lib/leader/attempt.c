@@ -7,12 +7,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "hosts/progress.h"
-#include "sys/file.h"
-#include "sys/helpers.h"
-#include "sys/machine.h"
 #include "sys/process.h"
-
-#include <errno.h>
 
 enum {
     LAUNCH_SILENCE_MS = 120000, /* with no new keeper; --timeout applies too */
@@ -23,61 +18,6 @@ enum {
 };
 
 #define HINT_MPI "mpirun's own messages, tagged :mpi, say more; mpiboot demo tests MPI alone"
-
-static int check_user_settings(const struct launch *launch, mpiboot_error **err)
-{
-    static const struct {
-        const char *meaning;
-        const char *hint;
-    } ours[] = {
-        {"host", "give the hosts to mpiboot, with -H"},
-        {"np", "give the number of ranks to mpiboot, with -n"},
-        {"wdir", "give the directory to mpiboot, with --wdir"},
-        {"plm_rsh_agent",
-         "mpiboot starts the daemons itself; for a plain mpirun, see mpiboot argv"},
-    };
-    for (size_t i = 0; i < COUNT(ours); i++) {
-        const struct setting *setting = settings_find(&launch->settings, ours[i].meaning);
-        if (setting && setting->from_user)
-            return fail_invalid(err, ours[i].hint, "--mpi-options cannot hold %s",
-                                setting->words.items[setting->kind == SETTING_PARAMETER]);
-    }
-    return MPIBOOT_OK;
-}
-
-int attempt_plan(struct leader *leader, mpiboot_error **err)
-{
-    struct supervisor *sup = leader->sup;
-    struct launch *launch = &leader->launch;
-    *launch = (struct launch){.config = sup->config,
-                              .hosts = sup->hosts,
-                              .env = &sup->env,
-                              .fabric = machine_has_fabric(),
-                              .single_copy = machine_allows_single_copy()};
-    struct buf found = {0};
-    int rc = launcher_find(sup->config, &found, err);
-    working_directory(buf_str(&found), &leader->mpirun);
-    buf_free(&found);
-    launch->mpirun = must_span(&leader->mpirun).data;
-    if (rc < 0 || (rc = dialect_choose(&launch->dialect, sup->config, err)) < 0 ||
-        (rc = launch_plan(launch, err)) < 0 || (rc = check_user_settings(launch, err)) < 0)
-        return rc;
-
-    leader->ranks = launch->ranks;
-    leader->records = must(calloc((size_t)leader->ranks, sizeof *leader->records));
-    leader->terms = terms_new(leader);
-
-    char *hostfile = scratch_path(sup, "hosts");
-    struct buf list = {0};
-    launch->dialect->supervise(
-        launch, &(struct supervision){HELPER_RSH, hostfile, &list, leader->grace_ms});
-    if (file_write(hostfile, must_span(&list)) < 0)
-        rc = fail_system(err, "cannot write %s: %s", hostfile, strerror(errno));
-    launch_spell(launch, (char *[]){HELPER_KEEPER, NULL}, &leader->argv);
-    buf_free(&list);
-    free(hostfile);
-    return rc;
-}
 
 static void on_launch_overdue(void *arg)
 {
@@ -111,19 +51,17 @@ void attempt_start(struct leader *leader)
     for (int rank = 0; rank < leader->ranks; rank++)
         leader->records[rank].run = (struct rank_run){0};
 
-    const char *peer = "";
-    for (size_t i = leader->member_count; i-- > 0;) {
+    for (size_t i = 0; i < leader->member_count; i++) {
         leader->members[i].group_rank = -1;
         leader->members[i].mpi_output.owed = 0;
-        if (&leader->members[i] != leader->home)
-            peer = leader->members[i].address.text;
+        leader->members[i].mpi_output.label = "mpi";
     }
     struct buf text = {0};
     shell_join(&text, must_items(&leader->argv));
     say(listener, MPIBOOT_EVENT_DEBUG, "starting %s", buf_str(&text));
     buf_truncate(&text, 0);
-    link_send(leader->home->link,
-              MESSAGE(MSG_LAUNCH, .launch = {packed(&leader->argv, &text), peer}));
+    link_send(leader->home->link, MESSAGE(MSG_LAUNCH, .launch = {packed(&leader->argv, &text),
+                                                                 members_any_address(leader)}));
     buf_free(&text);
     await_keepers(leader);
 }
@@ -274,7 +212,7 @@ static void on_mpi_ended(struct member *member, int wait_status, const char *las
     }
 
     struct buf reason = {0};
-    buf_printf(&reason, "%s on %s ", is_mpirun ? "mpirun" : leader->launch.dialect->daemon,
+    buf_printf(&reason, "%s on %s ", is_mpirun ? "mpirun" : leader->given.dialect->daemon,
                member->name);
     describe_end(&reason, wait_status);
     if (*last_words)

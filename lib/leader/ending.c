@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "supervisor/faults.h"
 
 enum {
     ANSWER_MS = 15000, /* beyond the grace; a worker gives up on a stuck process sooner */
@@ -140,8 +141,9 @@ static void conclude(void *arg)
 
     /* A mistake that shows at once must not leave hosts that start just after us to wait an hour.
      */
-    bool mistake =
-        verdict_is(&leader->verdict, CAUSE_PROGRAM) || verdict_is(&leader->verdict, CAUSE_INPUT);
+    bool mistake = verdict_is(&leader->verdict, CAUSE_PROGRAM) ||
+                   verdict_is(&leader->verdict, CAUSE_INPUT) ||
+                   verdict_is(&leader->verdict, CAUSE_SETUP);
     size_t absent = 0;
     for (size_t i = 0; i < leader->member_count; i++)
         absent += leader->members[i].state == ABSENT;

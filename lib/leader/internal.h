@@ -29,7 +29,7 @@ enum phase {
 struct member {
     struct leader *leader;
     const char *name;
-    int slots; /* 0 for a leader that is not among the hosts */
+    struct host *host; /* NULL for a leader that is not among the hosts */
     struct link *link;
     enum { ABSENT, CONNECTED, WELCOMED, READY, GONE } state;
     bool owes_answer;
@@ -56,7 +56,7 @@ struct rank_record {
 
 struct leader {
     struct supervisor *sup;
-    struct launch launch;
+    struct circumstances given;
     struct buf mpirun;
     struct strv argv;
     struct terms *terms;
@@ -79,7 +79,8 @@ struct leader {
     struct timer time_limit;
 
     int attempt;
-    int ranks;
+    int expected_ranks; /* before the hosts have counted their slots */
+    int ranks;          /* 0 until they have */
     struct rank_record *records;
     int placed, ended;
     int last_ended;
@@ -111,24 +112,30 @@ void member_connect(struct member *member, struct stream *stream);
 /* Takes over a link whose HELLO was good. */
 void member_welcome(struct member *member, struct link *link);
 void member_drop(struct member *member);
+/* The address of some host other than ours, or "". */
+const char *members_any_address(const struct leader *leader);
 void members_tell(struct leader *leader, const struct message *message);
 /* Returns false, having ended the job, if the worker runs another version. */
 bool check_version(struct leader *leader, const char *name, const struct hello *hello);
 
 /* terms.c: what every worker is told. */
-struct terms *terms_new(struct leader *leader);
+struct terms *terms_new(struct leader *leader, struct launch *launch);
 struct welcome terms_for(const struct terms *terms, const struct member *member);
 
-/* door.c and push.c: the two ways to get links. */
+/* door.c, push.c and srun.c: the ways to get links. */
 int door_open(struct leader *leader, mpiboot_error **err);
 void door_close(struct leader *leader);
 /* What was last turned away, to explain a missing host, or "". */
 const char *door_last_refusal(const struct door *door);
 void push_start(struct leader *leader);
+void srun_start(struct leader *leader);
 void push_stop(struct leader *leader);
 
+/* plan.c */
+int plan_early(struct leader *leader, mpiboot_error **err);
+int plan_finally(struct leader *leader, mpiboot_error **err);
+
 /* attempt.c */
-int attempt_plan(struct leader *leader, mpiboot_error **err);
 void attempt_start(struct leader *leader);
 void attempt_restart(void *arg);
 void attempt_on_message(struct member *member, const struct message *message);

@@ -107,7 +107,7 @@ static int check_file_limit(const struct leader *leader, mpiboot_error **err)
     const struct supervisor *sup = leader->sup;
     int64_t needed = 64 + (int64_t)sup->hosts->count * (sup->hosts->joined ? 1 : 5);
     if (config_has(sup->config, OPT_OUTPUT_DIR))
-        needed += 2 * (int64_t)leader->ranks;
+        needed += 2 * (int64_t)leader->expected_ranks;
 
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || (int64_t)limit.rlim_cur >= needed)
@@ -130,11 +130,11 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
     leader->earlier_attempts = must(json_array());
     bool joined = sup->hosts->joined && sup->hosts->count > 1;
 
-    int rc = attempt_plan(leader, err);
+    int rc = plan_early(leader, err);
     if (rc == MPIBOOT_OK)
         rc = check_file_limit(leader, err);
     if (rc == MPIBOOT_OK)
-        rc = relay_new(&leader->relay, sup, leader->ranks, &relay_owner, leader, err);
+        rc = relay_new(&leader->relay, sup, &relay_owner, leader, err);
     if (rc == MPIBOOT_OK && joined)
         rc = door_open(leader, err);
     if (rc < 0)
@@ -142,8 +142,6 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
 
     supervisor_play(sup, &role, leader);
     members_init(leader);
-    if (!joined)
-        push_start(leader);
 
     int64_t elapsed = now_ms() - sup->began;
     int64_t time_limit = config_number(sup->config, OPT_TIME_LIMIT);
@@ -151,5 +149,7 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
     timer_start(&leader->progress, &sup->loop, PROGRESS_PERIOD_MS, on_progress, leader);
     if (time_limit)
         timer_start(&leader->time_limit, &sup->loop, time_limit - elapsed, on_time_limit, leader);
+    if (!joined && leader->member_count > 1)
+        (sup->hosts->by_srun ? srun_start : push_start)(leader);
     return MPIBOOT_OK;
 }

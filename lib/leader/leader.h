@@ -4,3 +4,5 @@
 #include "supervisor/supervisor.h"
 
 int leader_start(struct supervisor *sup, mpiboot_error **err);
+/* In its place, for --plain-ssh. */
+int plain_start(struct supervisor *sup, mpiboot_error **err);

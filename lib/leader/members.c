@@ -31,16 +31,33 @@ bool check_version(struct leader *leader, const char *name, const struct hello *
     return false;
 }
 
-static void on_ready(struct member *member, const char *address)
+const char *members_any_address(const struct leader *leader)
+{
+    size_t other = leader->home == leader->members;
+    return other < leader->member_count ? leader->members[other].address.text : "";
+}
+
+static void on_ready(struct member *member, const char *address, int64_t slots)
 {
     struct leader *leader = member->leader;
     if (member->state != WELCOMED)
         return;
     member->state = READY;
     member->address = address_text_of(address);
+    if (member->host && member->host->mentions)
+        hosts_recount(member->host, (int)most(1, least(slots, MAX_RANKS)));
     say(&leader->sup->listener, MPIBOOT_EVENT_DEBUG, "%s is ready", member->name);
-    if (++leader->ready == leader->member_count && leader->phase == GATHERING)
+    if (++leader->ready < leader->member_count || leader->phase != GATHERING)
+        return;
+
+    mpiboot_error *error = NULL;
+    if (plan_finally(leader, &error) == MPIBOOT_OK) {
         attempt_start(leader);
+        return;
+    }
+    struct final final = final_of_error(error);
+    leader_fail(leader, final.cause, (int) final.status, final.hint, "%s", final.reason);
+    mpiboot_error_free(error);
 }
 
 static void on_fault(struct member *member, struct fault fault)
@@ -60,7 +77,7 @@ static void on_message(void *arg, const struct message *message)
             member_welcome(member, member->link);
         break;
     case MSG_READY:
-        on_ready(member, message->ready.address);
+        on_ready(member, message->ready.address, message->ready.slots);
         break;
     case MSG_FAULT:
         on_fault(member, message->fault);
@@ -102,8 +119,8 @@ static void on_lost(void *arg, enum link_end how)
             fault.reason);
     } else if (leader->phase < CLOSING) {
         if (strstr(fault.reason, NOT_INSTALLED))
-            fault.hint = "install it on every host, at the same path; mpiboot argv prints a plain "
-                         "mpirun command";
+            fault.hint =
+                "install it on every host, at the same path; or do without, with --plain-ssh";
         leader_fault(leader, &fault);
     }
     member_drop(member);
@@ -151,9 +168,12 @@ void members_init(struct leader *leader)
         struct member *member = &leader->members[i];
         member->leader = leader;
         member->name = i < hosts->count ? hosts->list[i]->name : hosts->outsider;
-        member->slots = mpiboot_hosts_slots(hosts, i);
-        member->mpi_output = (struct feed){
-            .host = member->name, .link = &member->link, .rank = NO_RANK, .stream = STREAM_ERR};
+        member->host = i < hosts->count ? hosts->list[i] : NULL;
+        member->mpi_output = (struct feed){.host = member->name,
+                                           .label = "setup",
+                                           .link = &member->link,
+                                           .rank = NO_RANK,
+                                           .stream = STREAM_ERR};
     }
     member_be_home(&leader->members[hosts->current ? hosts->current->index : hosts->count]);
 }

@@ -28,9 +28,6 @@ static void on_probe_end(void *arg)
 void push_start(struct leader *leader)
 {
     struct supervisor *sup = leader->sup;
-    if (leader->member_count == 1)
-        return;
-
     /* The user's shell may be any, so all that it does is start sh. */
     char *path = must(format("%s/" HELPER_SUPERVISOR, sup->helpers));
     buf_puts(&leader->push_command, "exec ");
@@ -45,7 +42,7 @@ void push_start(struct leader *leader)
         member->probe = must(malloc(sizeof *member->probe));
         *member->probe = (struct probe){.loop = &sup->loop,
                                         .client = &leader->ssh,
-                                        .host = member->name,
+                                        .host = member->host,
                                         .until = STAGE_LOGIN,
                                         .command = must_span(&leader->push_command).data,
                                         .on_end = on_probe_end,

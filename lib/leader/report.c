@@ -64,7 +64,7 @@ json_t *report_of_job(const struct leader *leader)
     json_t *hosts = json_array();
     for (size_t i = 0; i < leader->sup->hosts->count; i++)
         json_push(&hosts, json_pack("{ss si}", "name", leader->members[i].name, "slots",
-                                    leader->members[i].slots));
+                                    leader->members[i].host->slots));
     json_t *ranks = json_array();
     for (int rank = 0; rank < leader->ranks; rank++)
         json_push(&ranks, report_of_rank(leader, rank));

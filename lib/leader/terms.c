@@ -19,10 +19,10 @@ static void pack_pair(struct buf *out, enum option_id id, const char *value)
     buf_printf(out, "%s%c%s%c", options[id].about.name, 0, value, 0);
 }
 
-static void pack_options(const struct leader *leader, struct buf *out)
+static void pack_options(const struct leader *leader, const struct launch *launch, struct buf *out)
 {
     static const enum option_id passed_on[] = {
-        OPT_INTERFACE,    OPT_WDIR,          OPT_SSHD,        OPT_SSH_PORT,
+        OPT_INTERFACE,    OPT_WDIR,          OPT_SETUP,       OPT_SSH_PORT,
         OPT_PEER_TIMEOUT, OPT_HOSTNAME_SHIM, OPT_PYTHON_HOOK, OPT_MAX_RESTARTS,
     };
     const mpiboot_config *config = leader->sup->config;
@@ -32,7 +32,13 @@ static void pack_options(const struct leader *leader, struct buf *out)
     char grace[32];
     snprintf(grace, sizeof grace, "%" PRId64 "ms", leader->grace_ms);
     pack_pair(out, OPT_GRACE, grace);
-    pack_pair(out, OPT_MPI, leader->launch.dialect->name);
+    pack_pair(out, OPT_MPI, leader->given.dialect->name);
+    pack_pair(out, OPT_PROFILE, launch->profile->name);
+    /* smddprun is closed source, and may use ssh between the hosts. */
+    bool sshd = config_has(config, OPT_SSHD)
+                    ? config_flag(config, OPT_SSHD)
+                    : launch->profile == &profile_smddp && leader->sup->hosts->count > 1;
+    pack_pair(out, OPT_SSHD, sshd ? "true" : "false");
     /* A joined host was started in a directory of its own; a pushed one has only its home. */
     if (!leader->sup->hosts->joined) {
         struct buf directory = {0};
@@ -62,15 +68,17 @@ static void pack_pushed_variables(const struct strv *env, struct buf *out)
     }
 }
 
-struct terms *terms_new(struct leader *leader)
+struct terms *terms_new(struct leader *leader, struct launch *launch)
 {
     const struct supervisor *sup = leader->sup;
     const mpiboot_hosts *hosts = sup->hosts;
     struct terms *terms = must(calloc(1, sizeof *terms));
     struct strv variables = {0};
     struct strv defaults = {0};
-    launch_take_variables(&leader->launch, &variables, &defaults);
-    pack_options(leader, &terms->options);
+    launch_take_variables(launch, &variables, &defaults);
+    pack_options(leader, launch, &terms->options);
+    if (!sup->config->demo)
+        strv_pack(&launch->prefix, &terms->program);
     if (!hosts->joined)
         pack_pushed_variables(&sup->env, &terms->pushed_variables);
 
@@ -90,6 +98,8 @@ struct terms *terms_new(struct leader *leader)
         .defaults = packed(&defaults, &terms->defaults),
         .mpi_dir = must_span(&terms->mpi_dir).data,
         .interface = hosts->facts[FACT_INTERFACE],
+        .slot_rule = hosts_slot_rule(hosts, sup->config),
+        .rename = hosts->renames,
         .alone = hosts->count == 1 && hosts->current,
     };
     strv_free(&variables);
@@ -100,13 +110,12 @@ struct terms *terms_new(struct leader *leader)
 struct welcome terms_for(const struct terms *terms, const struct member *member)
 {
     const struct leader *leader = member->leader;
-    union address numeric;
     struct welcome welcome = terms->welcome;
     welcome.name = member->name;
-    welcome.slots = member->slots;
-    /* A pushed host's name may be an ssh alias, which means nothing on the host itself. */
-    welcome.rename = leader->sup->hosts->joined && !address_parse(&numeric, member->name) &&
-                     !same(member->name, "localhost");
+    welcome.has_ranks = member->host != NULL;
+    welcome.rename &= !same(member->name, "localhost");
+    if (!member->host || !member->host->mentions)
+        welcome.slot_rule = "1";
     if (member != leader->home)
         welcome.host_variables = must_span(&terms->pushed_variables);
     return welcome;

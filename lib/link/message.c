@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 enum field_kind { END, NUMBER, TEXT, LIST, BYTES };
-enum { LENGTH_SIZE = 4, NUMBER_SIZE = 8, MAX_FIELDS = 14 };
+enum { LENGTH_SIZE = 4, NUMBER_SIZE = 8, MAX_FIELDS = 16 };
 
 struct field {
     enum field_kind kind;
@@ -26,8 +26,9 @@ static const struct field layouts[MSG_TYPES][MAX_FIELDS] = {
     [MSG_WELCOME] = {T(welcome.name), T(welcome.run_id), L(welcome.options), L(welcome.program),
                      N(welcome.demo), L(welcome.variables), L(welcome.defaults),
                      L(welcome.host_variables), T(welcome.mpi_dir), T(welcome.interface),
-                     N(welcome.slots), N(welcome.alone), N(welcome.rename)},
-    [MSG_READY] = {T(ready.address)},
+                     N(welcome.has_ranks), T(welcome.slot_rule), N(welcome.alone),
+                     N(welcome.rename)},
+    [MSG_READY] = {T(ready.address), N(ready.slots)},
     [MSG_LAUNCH] = {L(launch.argv), T(launch.peer)},
     [MSG_DAEMON] = {T(daemon.host), T(daemon.command)},
     [MSG_PLACED] = {N(placed.rank), T(placed.address), N(placed.free_port)},

@@ -85,7 +85,8 @@ struct welcome {
     struct span host_variables; /* for all that the worker starts, if it was pushed */
     const char *mpi_dir;        /* where the leader's launcher is */
     const char *interface;      /* the platform's, or "" */
-    int64_t slots;              /* 0 for a leader that is not among the hosts */
+    int64_t has_ranks;          /* a leader that is not among the hosts has none */
+    const char *slot_rule;      /* as slots_count() takes it */
     int64_t alone;
     int64_t rename; /* ranks' gethostname() gives `name` */
 };
@@ -131,6 +132,7 @@ struct message {
         struct run run;
         struct {
             const char *address;
+            int64_t slots; /* by the rule */
         } ready;
         struct {
             struct span argv;

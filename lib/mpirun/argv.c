@@ -3,9 +3,11 @@
 #include "base/json.h"
 #include "base/shell.h"
 #include "mpirun/dialect.h"
-#include "sys/machine.h"
+#include "sys/helpers.h"
 
 #include <unistd.h>
+
+enum { LONGEST_ARGUMENT = 128 << 10 };
 
 struct mpiboot_argv {
     struct strv words;
@@ -13,29 +15,63 @@ struct mpiboot_argv {
     char *json;
 };
 
+/* A shell's environment counts against the same limit. */
+static int check_size(const struct strv *words, const struct strv *env, mpiboot_error **err)
+{
+    const char *hint =
+        "start the job with mpiboot run, which has no such limit; or forward variables by name, "
+        "and write the hosts to a file with mpiboot hosts --format";
+    size_t total = 0;
+    for (size_t i = 0; i < words->count + env->count; i++) {
+        size_t size = strlen(i < words->count ? words->items[i] : env->items[i - words->count]) + 1;
+        if (size > LONGEST_ARGUMENT)
+            return fail_invalid(err, hint,
+                                "an argument of %zu bytes is too long for a command line", size);
+        total += size + sizeof(char *);
+    }
+    if (total > (size_t)sysconf(_SC_ARG_MAX))
+        return fail_invalid(
+            err, hint, "the command and the environment, %zu bytes, are too long to run", total);
+    return MPIBOOT_OK;
+}
+
+static int spell(struct circumstances *given, struct strv *words, mpiboot_error **err)
+{
+    const mpiboot_config *config = given->config;
+    struct buf ours = {0};
+    if (!(given->shim = config_text(config, OPT_HOSTNAME_SHIM)) &&
+        helpers_find(config_text(config, OPT_HELPER_DIR), &ours, NULL) == MPIBOOT_OK) {
+        buf_puts(&ours, "/" HELPER_SHIM);
+        given->shim = buf_str(&ours);
+    }
+
+    struct launch launch = {0};
+    int rc = ours.failed ? fail_nomem(err) : launch_survey(given, err);
+    if (rc == MPIBOOT_OK)
+        rc = launch_plan(&launch, given, &config->listener, err);
+    if (rc == MPIBOOT_OK)
+        rc = launch_check_fit(&launch, err);
+    if (rc == MPIBOOT_OK) {
+        launch_spell(&launch, config->program.items, words);
+        rc = check_size(words, given->env, err);
+    }
+    launch_free(&launch);
+    buf_free(&ours);
+    return rc;
+}
+
 static int spell_stand_alone(const mpiboot_config *config, struct strv *words, mpiboot_error **err)
 {
     struct strv env = {0};
     strv_add_all(&env, environ);
     mpiboot_hosts *hosts = NULL;
-    struct launch launch = {.config = config, .env = &env};
-
     int rc = env.failed ? fail_nomem(err) : mpiboot_hosts_discover(&hosts, config, err);
     if (rc == MPIBOOT_OK)
-        rc = dialect_choose(&launch.dialect, config, err);
-    if (rc == MPIBOOT_OK) {
-        launch.hosts = hosts;
-        launch.mpirun = config_text(config, OPT_MPIRUN);
-        launch.interface = config_has(config, OPT_INTERFACE) ? config_text(config, OPT_INTERFACE)
-                                                             : hosts->facts[FACT_INTERFACE];
-        launch.fabric = machine_has_fabric();
-        launch.single_copy = machine_allows_single_copy();
-        rc = launch_plan(&launch, err);
-    }
+        rc = hosts_need_real_names(hosts, "a stand-alone command", err);
     if (rc == MPIBOOT_OK)
-        launch_spell(&launch, config->program.items, words);
-
-    launch_free(&launch);
+        rc = spell(
+            &(struct circumstances){config, hosts, &env, .mpirun = config_text(config, OPT_MPIRUN)},
+            words, err);
     mpiboot_hosts_free(hosts);
     strv_free(&env);
     return rc;

@@ -11,7 +11,16 @@
 
 enum { VERSION_TIMEOUT_MS = 20000 };
 
-static const struct dialect *const dialects[] = {&dialect_openmpi4};
+static const struct dialect *const dialects[] = {&dialect_openmpi4, &dialect_openmpi5,
+                                                 &dialect_hydra};
+
+void dialect_cannot_express(const struct launch *launch, const struct setting *setting)
+{
+    bool named = setting->words.count > 1;
+    say(launch->listener, MPIBOOT_EVENT_WARNING, "%s has nothing for %s%s%s, which is left out",
+        launch->given->dialect->name, setting->words.items[0], named ? " " : "",
+        named ? setting->words.items[1] : "");
+}
 
 const struct dialect *dialect_named(const char *name)
 {

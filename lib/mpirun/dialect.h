@@ -8,6 +8,7 @@ struct supervision {
     const char *remote_shell; /* the stand-in */
     const char *hostfile;     /* where `host_list` will be written */
     struct buf *host_list;    /* for the dialect to fill */
+    const char *address;      /* where the other hosts reach this one */
     int64_t grace_ms;
 };
 
@@ -16,7 +17,9 @@ struct host_setup {
     const char *interface;  /* or NULL */
     const char *memory_dir; /* for shared-memory files */
     bool alone;             /* the job has no other host */
-    bool crowded;           /* more ranks than CPUs */
+    bool is_ipv6;           /* the hosts reach each other by it */
+    bool has_fabric;
+    bool crowded; /* more ranks than CPUs */
 };
 
 struct dialect {
@@ -35,7 +38,10 @@ struct dialect {
     void (*set_rank_variables)(const struct host_setup *setup, struct strv *defaults);
 };
 
-extern const struct dialect dialect_openmpi4;
+extern const struct dialect dialect_openmpi4, dialect_openmpi5, dialect_hydra;
+
+/* For dialects: warns that a setting is left out. */
+void dialect_cannot_express(const struct launch *launch, const struct setting *setting);
 
 /* NULL if there is none of that name. */
 const struct dialect *dialect_named(const char *name);

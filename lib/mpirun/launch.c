@@ -5,36 +5,12 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "mpirun/dialect.h"
+#include "mpirun/recipe.h"
 
-static const struct profile *const profiles[] = {&profile_auto};
+#include <stdio.h>
 
-void launch_add_hosts(struct launch *launch)
-{
-    struct buf text = {0};
-    for (size_t i = 0; i < launch->hosts->count; i++) {
-        buf_separate(&text, ",");
-        buf_printf(&text, "%s:%d", launch->hosts->list[i]->name, launch->hosts->list[i]->slots);
-    }
-    add_option(&launch->settings, "--host", buf_str(&text));
-    buf_truncate(&text, 0);
-    buf_printf(&text, "%d", launch->ranks);
-    add_option(&launch->settings, "-np", buf_str(&text));
-    launch->settings.failed |= text.failed;
-    buf_free(&text);
-}
-
-void launch_add_ssh_options(struct launch *launch)
-{
-    struct strv flags = {0};
-    struct buf text = {0};
-    config_ssh_flags(launch->config, &flags);
-    strv_join(&flags, " ", &text);
-    if (text.len)
-        add_parameter(&launch->settings, "plm_rsh_args", "%s", buf_str(&text));
-    launch->settings.failed |= text.failed;
-    buf_free(&text);
-    strv_free(&flags);
-}
+static const struct profile *const profiles[] = {&profile_auto, &profile_sagemaker, &profile_smddp,
+                                                 &profile_horovod, &profile_batch};
 
 bool variable_is_per_host(const char *entry)
 {
@@ -74,72 +50,146 @@ bool variable_is_per_host(const char *entry)
     return per_host;
 }
 
-/* Adds "-x" and the variable, or each variable that "PREFIX*" stands for. */
-static void add_variable_words(const struct launch *launch, const char *given, struct strv *words)
+static int add_words(struct launch *launch, struct strv *words, mpiboot_error **err)
 {
-    size_t len = strcspn(given, "=*");
-    if (given[len] != '*') {
-        strv_add(words, "-x");
-        strv_add(words, given);
-        return;
-    }
-    for (size_t i = 0; i < launch->env->count; i++) {
-        const char *entry = launch->env->items[i];
-        if (strncmp(entry, given, len) == 0 && !variable_is_per_host(entry)) {
-            strv_add(words, "-x");
-            strv_addf(words, "%.*s", (int)strcspn(entry, "="), entry);
-        }
-    }
-}
-
-static int add_user_settings(struct launch *launch, mpiboot_error **err)
-{
-    const mpiboot_config *config = launch->config;
-    struct strv words = {0};
-    if (config_has(config, OPT_MPI_OPTIONS))
-        shell_split(&words, config_text(config, OPT_MPI_OPTIONS));
-    int rc =
-        words.failed ? fail_nomem(err) : settings_parse(&launch->settings, strv_items(&words), err);
-    strv_free(&words);
-
-    for (size_t i = 0; i < config->values[OPT_ENV].count; i++)
-        add_variable_words(launch, config->values[OPT_ENV].items[i], &words);
-    if (rc == MPIBOOT_OK)
-        rc = words.failed ? fail_nomem(err)
-                          : settings_parse(&launch->settings, strv_items(&words), err);
-    strv_free(&words);
+    int rc = words->failed ? fail_nomem(err)
+                           : settings_parse(&launch->settings, strv_items(words), true, err);
+    strv_free(words);
     return rc;
 }
 
-int launch_plan(struct launch *launch, mpiboot_error **err)
+static int add_options(struct launch *launch, const char *text, mpiboot_error **err)
 {
-    if ((launch->ranks = hosts_ranks(launch->hosts, launch->config, err)) < 0)
-        return launch->ranks;
-    for (size_t i = 0; i < launch->hosts->count; i++)
-        launch->slots += launch->hosts->list[i]->slots;
+    struct strv words = {0};
+    if (!text || shell_split(&words, text))
+        return add_words(launch, &words, err);
+    strv_free(&words);
+    return fail_invalid(err, "close every quote, as for a shell",
+                        "the mpirun options from %s have an unbalanced quote",
+                        launch->given->hosts->source->description);
+}
 
-    for (size_t i = 0; i < COUNT(profiles); i++)
-        if (same(profiles[i]->name, config_text(launch->config, OPT_PROFILE)))
-            profiles[i]->add_defaults(launch);
-    if (config_flag(launch->config, OPT_OVERSUBSCRIBE))
+/* Adds either the variables that were named, or those that a "PREFIX*" stands for. */
+static int add_variables(struct launch *launch, bool by_prefix, mpiboot_error **err)
+{
+    const struct strv *wanted = &launch->given->config->values[OPT_ENV];
+    const struct strv *env = launch->given->env;
+    struct strv words = {0};
+    for (size_t i = 0; i < wanted->count; i++) {
+        size_t len = strcspn(wanted->items[i], "=*");
+        if ((wanted->items[i][len] == '*') != by_prefix)
+            continue;
+        if (!by_prefix)
+            strv_add_all(&words, (char *[]){"-x", wanted->items[i], NULL});
+        for (size_t j = 0; by_prefix && j < env->count; j++) {
+            const char *entry = env->items[j];
+            if (strncmp(entry, wanted->items[i], len) == 0 && !variable_is_per_host(entry)) {
+                strv_add(&words, "-x");
+                strv_addf(&words, "%.*s", (int)strcspn(entry, "="), entry);
+            }
+        }
+    }
+    return add_words(launch, &words, err);
+}
+
+/* The user's preload must not cost the ranks their host's name. */
+static void keep_shim(struct launch *launch, bool wanted)
+{
+    struct setting *preload = settings_find_variable(&launch->settings, "LD_PRELOAD");
+    if (!wanted || !preload || !preload->from_user)
+        return;
+    const char *given = strchr(setting_value(preload), '=');
+    const char *value = given ? given + 1 : env_get(launch->given->env, "LD_PRELOAD");
+    preload->from_user = false;
+    add_variable(&launch->settings, "LD_PRELOAD=%s%s%s", value ? value : "",
+                 is_blank(value) ? "" : ":", launch->given->shim);
+}
+
+static int add_settings(struct launch *launch, mpiboot_error **err)
+{
+    const mpiboot_config *config = launch->given->config;
+    const struct profile *profile = launch->profile;
+    profile->begin(launch);
+    bool has_shim = settings_find_variable(&launch->settings, "LD_PRELOAD") != NULL;
+    if (!launch->given->supervised &&
+        (launch->given->hosts->count > 1 || !launch->given->hosts->current))
+        recipe_add_ssh_options(launch);
+    if (config_flag(config, OPT_OVERSUBSCRIBE))
         add_option(&launch->settings, "--oversubscribe", NULL);
-    if (config_has(launch->config, OPT_WDIR))
-        add_option(&launch->settings, "-wdir", config_text(launch->config, OPT_WDIR));
-    return add_user_settings(launch, err);
+    if (config_has(config, OPT_WDIR))
+        add_option(&launch->settings, "-wdir", config_text(config, OPT_WDIR));
+
+    /* The more pointedly it was asked for, the later it comes, and the later wins. */
+    int rc = add_variables(launch, true, err);
+    if (rc == MPIBOOT_OK)
+        rc = add_options(launch, launch->given->hosts->facts[FACT_MPI_OPTIONS], err);
+    if (rc == MPIBOOT_OK)
+        rc = add_options(launch, config_text(config, OPT_MPI_OPTIONS), err);
+    if (rc == MPIBOOT_OK && profile->go_on)
+        profile->go_on(launch);
+    if (rc == MPIBOOT_OK)
+        rc = add_variables(launch, false, err);
+    if (rc == MPIBOOT_OK && profile->finish)
+        profile->finish(launch);
+    keep_shim(launch, has_shim);
+    return rc == MPIBOOT_OK && (launch->settings.failed || launch->prefix.failed) ? fail_nomem(err)
+                                                                                  : rc;
+}
+
+static const char *chosen(const struct circumstances *given, enum option_id id, enum fact fact)
+{
+    return config_has(given->config, id) ? config_text(given->config, id)
+                                         : given->hosts->facts[fact];
+}
+
+static void choose_instance_type(struct launch *launch)
+{
+    const char *type = chosen(launch->given, OPT_INSTANCE_TYPE, FACT_INSTANCE_TYPE);
+    if (!type)
+        type = launch->given->machine.product;
+    bool is_ec2s = strchr(type, '.') && !starts_with(type, "ml.");
+    snprintf(launch->instance_type, sizeof launch->instance_type, "%s%s", is_ec2s ? "ml." : "",
+             type);
+}
+
+int launch_plan(struct launch *launch, const struct circumstances *given,
+                const struct listener *listener, mpiboot_error **err)
+{
+    *launch = (struct launch){.given = given, .listener = listener, .profile = &profile_auto};
+    const char *name = chosen(given, OPT_PROFILE, FACT_PROFILE);
+    for (size_t i = 0; name && i < COUNT(profiles); i++)
+        if (same(profiles[i]->name, name))
+            launch->profile = profiles[i];
+    if (!given->supervised && !(launch->interface = chosen(given, OPT_INTERFACE, FACT_INTERFACE)))
+        launch->interface = launch->profile->interface;
+    choose_instance_type(launch);
+
+    launch->slots = hosts_total_slots(given->hosts);
+    launch->ranks = hosts_ranks(given->hosts, given->config, err);
+    return launch->ranks < 0 ? launch->ranks : add_settings(launch, err);
+}
+
+int launch_check_fit(const struct launch *launch, mpiboot_error **err)
+{
+    const struct setting *mapping = settings_find(&launch->settings, "map-by");
+    bool allowed = settings_find(&launch->settings, "oversubscribe") ||
+                   (mapping && strcasestr(setting_value(mapping), ":oversubscribe"));
+    return allowed ? MPIBOOT_OK : hosts_check_fit(launch->given->hosts, launch->ranks, err);
 }
 
 int launch_share(const struct launch *launch, const struct host *host)
 {
     size_t extra = (size_t)most(launch->ranks - launch->slots, 0);
-    size_t count = launch->hosts->count;
+    size_t count = launch->given->hosts->count;
     return host->slots + (int)(extra / count) + (host->index < extra % count);
 }
 
 void launch_spell(const struct launch *launch, char *const *program, struct strv *argv)
 {
     argv->failed |= launch->settings.failed;
-    strv_add(argv, launch->mpirun);
-    launch->dialect->spell(launch, argv);
+    strv_add(argv, launch->given->mpirun);
+    launch->given->dialect->spell(launch, argv);
+    strv_add_all(argv, launch->prefix.items);
     strv_add_all(argv, program);
 }
 
@@ -154,9 +204,9 @@ void launch_take_variables(struct launch *launch, struct strv *set, struct strv 
             continue;
         }
         const char *text = setting_value(setting);
-        const char *inherited = env_get(launch->env, text);
+        const char *inherited = env_get(launch->given->env, text);
         /* A joined host has its own PATH and the like, which a profile must not replace. */
-        bool yields = launch->hosts->joined && !setting->from_user;
+        bool yields = launch->given->hosts->joined && !setting->from_user;
         if (strchr(text, '='))
             strv_add(set, text);
         else if (inherited)
@@ -169,4 +219,5 @@ void launch_take_variables(struct launch *launch, struct strv *set, struct strv 
 void launch_free(struct launch *launch)
 {
     settings_free(&launch->settings);
+    strv_free(&launch->prefix);
 }

@@ -1,7 +1,8 @@
-/* Open MPI 4 and its runtime, ORTE. Settings are written in its words already. */
-#include "mpirun/dialect.h"
+/* Open MPI 4 and its runtime, ORTE. Defaults are written in its words already. */
+#include "mpirun/openmpi.h"
 
 #include "base/env.h"
+#include "mpirun/recipe.h"
 
 #include <inttypes.h>
 
@@ -17,62 +18,29 @@ static bool is_version(const char *text)
 
 static void spell(const struct launch *launch, struct strv *argv)
 {
-    for (size_t i = 0; i < launch->settings.count; i++)
-        strv_add_all(argv, launch->settings.items[i].words.items);
-}
-
-/* mpirun fills its own host first, wherever that is listed, unless it is told each rank's host. */
-static void list_hosts(struct launch *launch, struct buf *out)
-{
-    const mpiboot_hosts *hosts = launch->hosts;
-    const struct setting *mapping = settings_find(&launch->settings, "map-by");
-    bool by_rank = hosts->current && hosts->current->index > 0 && !(mapping && mapping->from_user);
-    if (by_rank)
-        add_option(&launch->settings, "--map-by", "seq");
-
-    int left = launch->ranks;
-    for (size_t i = 0; i < hosts->count; i++) {
-        const struct host *host = hosts->list[i];
-        if (!by_rank)
-            buf_printf(out, "%s slots=%d\n", host->name, host->slots);
-        for (int n = by_rank ? launch_share(launch, host) : 0; n > 0 && left > 0; n--, left--)
-            buf_printf(out, "%s\n", host->name);
+    for (size_t i = 0; i < launch->settings.count; i++) {
+        const struct setting *setting = &launch->settings.items[i];
+        if (setting_is(setting, "--host"))
+            openmpi_spell_hosts(setting, argv);
+        else if (setting_is(setting, "pmixmca") || setting_is(setting, "prtemca") ||
+                 setting_is(setting, "output"))
+            dialect_cannot_express(launch, setting);
+        else
+            strv_add_all(argv, setting->words.items);
     }
 }
 
 static void supervise(struct launch *launch, const struct supervision *how)
 {
-    struct settings *settings = &launch->settings;
-    list_hosts(launch, how->host_list);
-    add_option(settings, "--hostfile", how->hostfile);
-    add_option(settings, "--noprefix", NULL);
-    add_option(settings, "-wdir", "/");
-    add_option(settings, "--stdin", "none");
-    settings_remove(settings, "plm_rsh_args");
-
-    /* Inside a scheduler's job, mpirun would otherwise use that scheduler's hosts and launcher. */
-    add_parameter(settings, "plm", "rsh");
-    add_parameter(settings, "ras", "^slurm,tm,lsf,gridengine,alps");
-    add_parameter(settings, "plm_rsh_disable_qrsh", "1");
-    add_parameter(settings, "plm_rsh_agent", "%s", how->remote_shell);
-    add_parameter(settings, "plm_rsh_no_tree_spawn", "1");
-    add_parameter(settings, "plm_rsh_num_concurrent", "%zu", launch->hosts->count);
-    add_parameter(settings, "routed", "direct");
-
-    /* Names are only labels here: they need not resolve, and must not be cut or compressed. */
-    add_parameter(settings, "if_base_do_not_resolve", "1");
-    add_parameter(settings, "orte_keep_fqdn_hostnames", "1");
-
-    /* Each daemon stays a supervisor's child, and keeps its own host's variables. */
-    add_parameter(settings, "orte_leave_session_attached", "1");
-    add_parameter(settings, "plm_rsh_pass_environ_mca_params", "0");
-
+    openmpi_supervise(launch, how);
+    /* Names are only labels here, and daemons need reach nobody but mpirun. */
+    recipe_add(launch, "-mca if_base_do_not_resolve 1 -mca routed direct");
     /*
      * On an abort, ORTE sends SIGCONT to the keepers, sleeps this long, and only then leaves. The
      * sleep gives the ranks their grace, since a rank that loses its daemon kills itself.
      */
-    add_parameter(settings, "odls_base_sigkill_timeout", "%" PRId64, how->grace_ms / 1000 + 10);
-    add_parameter(settings, "ess_base_forward_signals", "none");
+    add_parameter(&launch->settings, "odls_base_sigkill_timeout", "%" PRId64,
+                  how->grace_ms / 1000 + 10);
 }
 
 static void set_daemon_variables(const struct host_setup *setup, struct strv *env)
@@ -85,18 +53,6 @@ static void set_daemon_variables(const struct host_setup *setup, struct strv *en
     }
 }
 
-static void set_rank_variables(const struct host_setup *setup, struct strv *defaults)
-{
-    if (setup->interface)
-        env_set(defaults, "OMPI_MCA_btl_tcp_if_include|OMPI_MCA_btl_tcp_if_exclude", "%s",
-                setup->interface);
-    env_set(defaults, "OMPI_MCA_btl_vader_backing_directory", "%s", setup->memory_dir);
-    env_set(defaults, "OMPI_MCA_osc_sm_backing_directory", "%s", setup->memory_dir);
-    env_set(defaults, "OMPI_MCA_osc_rdma_backing_directory", "%s", setup->memory_dir);
-    if (setup->crowded)
-        env_set(defaults, "OMPI_MCA_mpi_yield_when_idle", "1");
-}
-
 const struct dialect dialect_openmpi4 = {
     .name = "openmpi-4",
     .daemon = "orted",
@@ -105,5 +61,5 @@ const struct dialect dialect_openmpi4 = {
     .spell = spell,
     .supervise = supervise,
     .set_daemon_variables = set_daemon_variables,
-    .set_rank_variables = set_rank_variables,
+    .set_rank_variables = openmpi_set_rank_variables,
 };

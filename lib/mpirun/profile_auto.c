@@ -1,5 +1,5 @@
 /* The default profile: what any job needs to start, and no tuning for a particular one. */
-#include "mpirun/launch.h"
+#include "mpirun/recipe.h"
 
 #include "base/env.h"
 
@@ -10,57 +10,60 @@ static void suggest(struct launch *launch, const char *name, const char *value)
 {
     char variable[80];
     snprintf(variable, sizeof variable, "OMPI_MCA_%s", name);
-    if (!env_get(launch->env, variable))
+    if (!env_get(launch->given->env, variable))
         add_parameter(&launch->settings, name, "%s", value);
 }
 
-static void add_interface(struct launch *launch)
+static void suggest_variable(struct launch *launch, const char *name, const char *value)
 {
-    struct settings *settings = &launch->settings;
-    bool excluding = *launch->interface == '^';
-    const char *names = launch->interface + excluding;
-    add_parameter(settings, excluding ? "btl_tcp_if_exclude" : "btl_tcp_if_include", "%s", names);
-    add_parameter(settings, excluding ? "oob_tcp_if_exclude" : "oob_tcp_if_include", "%s", names);
-    if (strchr(names, '/')) /* NCCL and Gloo take no subnets */
-        return;
-    add_variable(settings, "NCCL_SOCKET_IFNAME=%s", launch->interface);
-    if (!excluding)
-        add_variable(settings, "GLOO_SOCKET_IFNAME=%s", names);
+    if (env_get(launch->given->env, name))
+        recipe_forward(launch, name);
+    else
+        add_variable(&launch->settings, "%s=%s", name, value);
 }
 
-static void add_defaults(struct launch *launch)
+static void add_transports(struct launch *launch)
 {
-    struct settings *settings = &launch->settings;
-    launch_add_hosts(launch);
-    add_option(settings, "--allow-run-as-root", NULL);
-    add_option(settings, "--noprefix", NULL); /* or mpirun's folder shadows a virtual environment */
-    add_option(settings, "--tag-output", NULL);
-    add_option(settings, "-bind-to", "none"); /* a rank's data loaders need more than one core */
-    add_option(settings, "-map-by", "slot");
-
-    if (launch->hosts->count > 1) {
-        /* With a tree, hosts need keys to each other; without, too few at once hangs the launch. */
-        add_parameter(settings, "plm_rsh_no_tree_spawn", "1");
-        add_parameter(settings, "plm_rsh_num_concurrent", "%zu", launch->hosts->count);
-        add_parameter(settings, "orte_keep_fqdn_hostnames", "1");
-        launch_add_ssh_options(launch);
-    }
-    if (launch->interface)
-        add_interface(launch);
-    if (!launch->fabric) {
+    const struct machine *machine = &launch->given->machine;
+    if (!machine->has_fabric) {
         /* Probing for hardware that is not there takes most of MPI_Init's time. */
         suggest(launch, "pml", "ob1");
         suggest(launch, "btl", "^openib,ofi,uct,usnic");
     }
-    if (!launch->single_copy)
+    if (!machine->allows_single_copy)
         suggest(launch, "btl_vader_single_copy_mechanism", "none");
 
-    if (env_get(launch->env, "LD_LIBRARY_PATH"))
-        add_variable(settings, "LD_LIBRARY_PATH");
-    if (env_get(launch->env, "PATH"))
-        add_variable(settings, "PATH");
-    add_variable(settings, "PYTHONUNBUFFERED%s",
-                 env_get(launch->env, "PYTHONUNBUFFERED") ? "" : "=1");
+    /* Only older NCCL plug-ins need these. The second aborts the job where RDMA is missing. */
+    if (machine->efa_devices)
+        suggest_variable(launch, "FI_PROVIDER", "efa");
+    if (machine->efa_devices && instance_efa(launch->instance_type) & EFA_RDMA)
+        suggest_variable(launch, "FI_EFA_USE_DEVICE_RDMA", "1");
 }
 
-const struct profile profile_auto = {"auto", add_defaults};
+static void begin(struct launch *launch)
+{
+    size_t hosts = launch->given->hosts->count;
+    recipe_add_hosts(launch, true);
+    /*
+     * With a prefix, mpirun's folder would shadow a virtual environment. With binding, a rank's
+     * data loaders would share its one core.
+     */
+    recipe_add(launch, "--allow-run-as-root --noprefix --tag-output -bind-to none -map-by slot");
+    if (hosts > 1) {
+        /* With a tree, hosts need keys to each other; without, too few at once hangs the launch. */
+        recipe_add(launch, "-mca plm_rsh_no_tree_spawn 1 -mca orte_keep_fqdn_hostnames 1");
+        add_parameter(&launch->settings, "plm_rsh_num_concurrent", "%zu", hosts);
+    }
+
+    recipe_add_interface(launch, "btl");
+    recipe_add_interface(launch, "oob");
+    recipe_add_interface_variable(launch, "NCCL_SOCKET_IFNAME");
+    if (launch->interface && *launch->interface != '^')
+        recipe_add_interface_variable(launch, "GLOO_SOCKET_IFNAME");
+    add_transports(launch);
+    recipe_forward(launch, "LD_LIBRARY_PATH");
+    recipe_forward(launch, "PATH");
+    suggest_variable(launch, "PYTHONUNBUFFERED", "1");
+}
+
+const struct profile profile_auto = {.name = "auto", .begin = begin};

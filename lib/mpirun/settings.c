@@ -1,6 +1,7 @@
 #include "mpirun/settings.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define HINT "--mpi-options takes mpirun's options only; the program goes after --"
 
@@ -10,24 +11,26 @@ static const struct {
     const char *spellings;
 } synonyms[] = {
     {"np", " n c "},
-    {"host", " H hosts hostfile machinefile default-hostfile "},
+    {"host", " H f hosts hostfile machinefile default-hostfile "},
     {"wdir", " wd "},
     {"bind-to", " bind-to-core bind-to-socket hwloc_base_binding_policy "},
-    {"map-by", " bynode byslot bycore N npernode pernode npersocket ppr rankfile rf "
+    {"map-by", " bynode byslot bycore N ppn npernode pernode npersocket ppr rankfile rf "
                "rmaps_base_mapping_policy "},
     {"oversubscribe", " nooversubscribe rmaps_base_oversubscribe "},
-    {"btl_tcp_if_include", " btl_tcp_if_exclude "},
+    {"btl_tcp_if_include", " btl_tcp_if_exclude iface "},
     {"oob_tcp_if_include", " oob_tcp_if_exclude "},
-    {"plm_rsh_agent", " orte_rsh_agent pls_rsh_agent "},
+    {"plm_rsh_agent", " orte_rsh_agent pls_rsh_agent launcher-exec "},
+    {"btl_vader_single_copy_mechanism", " smsc "},
+    {"tag-output", " prepend-rank l "},
+    {"noprefix", " prefix "},
+    {"genvlist", " genvall genvnone "},
 };
 
 static char *meaning_of(const char *name)
 {
-    size_t len = strlen(name);
-    for (size_t i = 0; len && i < COUNT(synonyms); i++)
-        for (const char *at = synonyms[i].spellings; (at = strstr(at, name)); at++)
-            if (at > synonyms[i].spellings && at[-1] == ' ' && at[len] == ' ')
-                return strdup(synonyms[i].meaning);
+    for (size_t i = 0; i < COUNT(synonyms); i++)
+        if (word_is_among(name, synonyms[i].spellings))
+            return strdup(synonyms[i].meaning);
     return strdup(name);
 }
 
@@ -92,6 +95,11 @@ static void add(struct settings *settings, struct setting setting)
         setting_free(&setting);
         return;
     }
+    if (earlier && !earlier->from_user && setting.from_user) { /* in the default's place */
+        setting_free(earlier);
+        *earlier = setting;
+        return;
+    }
     drop(settings, earlier);
     settings->items[settings->count++] = setting;
 }
@@ -135,38 +143,77 @@ void add_variable(struct settings *settings, const char *fmt, ...)
     va_end(args);
 }
 
-static enum setting_kind kind_of(const char *option)
+/* Open MPI 5's names for the runtime's parameters are kept as 4's, so that both have one meaning.
+ */
+static void add_parameter_words(struct strv *out, char *const *words, bool of_runtime)
 {
-    const char *name = option + strspn(option, "-");
-    if (same(name, "mca") || same(name, "gmca"))
-        return SETTING_PARAMETER;
-    return same(name, "x") ? SETTING_VARIABLE : SETTING_OPTION;
+    static const char *const renamed[][2] = {{"prte_if_", "oob_tcp_if_"},
+                                             {"prte_", "orte_"},
+                                             {"plm_ssh_", "plm_rsh_"},
+                                             {"btl_sm_", "btl_vader_"}};
+    size_t i = 0;
+    while (i < COUNT(renamed) && !starts_with(words[1], renamed[i][0]))
+        i++;
+    bool known = i < COUNT(renamed);
+    strv_add(out, of_runtime && known ? "-mca" : words[0]);
+    strv_addf(out, "%s%s", known ? renamed[i][1] : "",
+              words[1] + (known ? strlen(renamed[i][0]) : 0));
+    strv_add(out, words[2]);
 }
 
-/* How many of the words belong to the setting that begins them; 0 if some are missing. */
-static size_t length_of(enum setting_kind kind, char *const *words)
+/* Reads one setting, and returns how many words it took; 0 if some are missing. */
+static size_t read_setting(struct setting *setting, char *const *words)
 {
-    if (kind == SETTING_PARAMETER)
-        return words[1] && words[2] ? 3 : 0;
-    if (kind == SETTING_VARIABLE)
-        return words[1] ? 2 : 0;
-    return words[1] && *words[1] != '-' && !same(words[1], ":") ? 2 : 1;
+    const char *name = words[0] + strspn(words[0], "-");
+    if (word_is_among(name, " mca gmca omca prtemca pmixmca ")) {
+        setting->kind = SETTING_PARAMETER;
+        if (!words[1] || !words[2])
+            return 0;
+        add_parameter_words(&setting->words, words, same(name, "prtemca"));
+        return 3;
+    }
+
+    /* Hydra has -genv NAME VALUE, and the SageMaker toolkit --NCCL_DEBUG VALUE. */
+    bool by_hydra = word_is_among(name, " genv env ");
+    bool by_toolkit = same(name, "NCCL_DEBUG");
+    bool apart = by_hydra && words[1] && !strchr(words[1], '=');
+    if (starts_with(name, "NCCL_DEBUG=") || same(name, "x") || by_hydra || by_toolkit) {
+        size_t length = starts_with(name, "NCCL_DEBUG=") ? 1 : apart ? 3 : 2;
+        setting->kind = SETTING_VARIABLE;
+        if (length > 1 && (!words[1] || !words[length - 1]))
+            return 0;
+        strv_add(&setting->words, "-x");
+        if (apart || by_toolkit)
+            strv_addf(&setting->words, "%s=%s", apart ? words[1] : name, words[length - 1]);
+        else
+            strv_add(&setting->words, length == 1 ? name : words[1]);
+        return length;
+    }
+
+    size_t len = strcspn(words[0], "=");
+    bool has_value =
+        words[1] && *words[1] != '-' && !same(words[1], ":") &&
+        !word_is_among(name, " allow-run-as-root oversubscribe tag-output display-map verbose ");
+    strv_addf(&setting->words, "%.*s", (int)len, words[0]);
+    if (words[0][len] || has_value)
+        strv_add(&setting->words, words[0][len] ? words[0] + len + 1 : words[1]);
+    return !words[0][len] && has_value ? 2 : 1;
 }
 
-int settings_parse(struct settings *settings, char *const *words, mpiboot_error **err)
+int settings_parse(struct settings *settings, char *const *words, bool from_user,
+                   mpiboot_error **err)
 {
     while (*words) {
         if (**words != '-' || !(*words)[strspn(*words, "-")])
             return fail_invalid(err, HINT, "--mpi-options: '%.*s' is not an option",
                                 (int)strcspn(*words, "="), *words);
-        struct setting setting = {.kind = kind_of(*words), .from_user = true};
-        size_t length = length_of(setting.kind, words);
+        struct setting setting = {.from_user = from_user};
+        size_t length = read_setting(&setting, words);
         if (!length)
             return fail_invalid(err, "write it as -x NAME[=VALUE], or -mca NAME VALUE",
                                 "--mpi-options: %s lacks its value", *words);
-        while (length--)
-            strv_add(&setting.words, *words++);
         add(settings, setting);
+        words += length;
     }
     return settings->failed ? fail_nomem(err) : MPIBOOT_OK;
 }
@@ -176,9 +223,15 @@ struct setting *settings_find(const struct settings *settings, const char *meani
     return find(settings, false, meaning);
 }
 
-void settings_remove(struct settings *settings, const char *meaning)
+struct setting *settings_find_variable(const struct settings *settings, const char *name)
 {
-    drop(settings, settings_find(settings, meaning));
+    return find(settings, true, name);
+}
+
+bool setting_is(const struct setting *setting, const char *option)
+{
+    const char *word = setting->words.items[0];
+    return same(word + strspn(word, "-"), option + strspn(option, "-"));
 }
 
 const char *setting_value(const struct setting *setting)

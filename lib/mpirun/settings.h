@@ -33,12 +33,15 @@ void add_option(struct settings *settings, const char *option, const char *value
 void add_parameter(struct settings *settings, const char *name, const char *fmt, ...) PRINTF(3);
 void add_variable(struct settings *settings, const char *fmt, ...) PRINTF(2);
 
-/* Adds the user's options, from words as mpirun would get them. */
-int settings_parse(struct settings *settings, char *const *words, mpiboot_error **err);
+/* Adds options from words as mpirun would get them. */
+int settings_parse(struct settings *settings, char *const *words, bool from_user,
+                   mpiboot_error **err);
 
 /* Options and parameters share their meanings, since many options stand for a parameter. */
 struct setting *settings_find(const struct settings *settings, const char *meaning);
-void settings_remove(struct settings *settings, const char *meaning);
+struct setting *settings_find_variable(const struct settings *settings, const char *name);
+/* Whether it is spelt as `option`, with one dash or two. */
+bool setting_is(const struct setting *setting, const char *option);
 /* The last word: an option's or parameter's value, or a variable's whole "NAME=VALUE". */
 const char *setting_value(const struct setting *setting);
 void setting_free(struct setting *setting);

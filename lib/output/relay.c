@@ -84,7 +84,7 @@ static void add_prefix(const struct relay *relay, const struct feed *feed, struc
         buf_printf(prefix, "%s.%03ldZ ", date, now.tv_nsec / 1000000);
     }
     if (relay->tags && feed->rank == NO_RANK)
-        buf_printf(prefix, "[%s:mpi] ", feed->host);
+        buf_printf(prefix, "[%s:%s] ", feed->host, feed->label);
     else if (relay->tags)
         buf_printf(prefix, "[%s:%d] ", feed->host, feed->rank);
 }
@@ -214,6 +214,11 @@ bool relay_finish(struct relay *relay, bool more_to_say)
     return out && err && finish(&relay->unprinted, false) && writer_backlog(relay->files) == 0;
 }
 
+void relay_share_among(struct relay *relay, int ranks)
+{
+    relay->window = most(SMALLEST_WINDOW, least(ALL_WINDOWS / 2 / ranks, LARGEST_WINDOW));
+}
+
 int64_t relay_window(const struct relay *relay)
 {
     return relay->window;
@@ -227,8 +232,8 @@ static bool are_one_file(int a, int b)
            first.st_ino == second.st_ino;
 }
 
-int relay_new(struct relay **out, struct supervisor *sup, int ranks,
-              const struct relay_owner *owner, void *arg, mpiboot_error **err)
+int relay_new(struct relay **out, struct supervisor *sup, const struct relay_owner *owner,
+              void *arg, mpiboot_error **err)
 {
     const char *folder = config_text(sup->config, OPT_OUTPUT_DIR);
     if (folder && (dir_make_all(folder) < 0 || access(folder, W_OK | X_OK) < 0))
@@ -248,7 +253,7 @@ int relay_new(struct relay **out, struct supervisor *sup, int ranks,
         .timestamps = config_flag(sup->config, OPT_TIMESTAMP_OUTPUT),
         .shown = config_text(sup->config, OPT_SHOW_RANKS),
         .folder = folder,
-        .window = most(SMALLEST_WINDOW, least(ALL_WINDOWS / 2 / ranks, LARGEST_WINDOW)),
+        .window = LARGEST_WINDOW,
     };
     if (!sup->has_sink)
         relay->out.writer = writer_start(&sup->loop, on_written, relay);

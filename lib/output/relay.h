@@ -18,6 +18,7 @@ struct feed {
     int rank;
     int stream;
     int attempt;
+    const char *label; /* for its tag, if it has no rank */
 
     int64_t owed;
     int file; /* 0 until it is opened */
@@ -30,8 +31,10 @@ struct relay_owner {
 
 struct relay;
 
-int relay_new(struct relay **out, struct supervisor *sup, int ranks,
-              const struct relay_owner *owner, void *arg, mpiboot_error **err);
+int relay_new(struct relay **out, struct supervisor *sup, const struct relay_owner *owner,
+              void *arg, mpiboot_error **err);
+/* Divides the memory that output may take. */
+void relay_share_among(struct relay *relay, int ranks);
 /* How many bytes each feed may have in flight. */
 int64_t relay_window(const struct relay *relay);
 /* No bytes mark the feed's end. */

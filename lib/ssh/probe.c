@@ -70,7 +70,7 @@ static void login_refused(struct probe *probe)
     if (probe->pause > 1000 && !probe->warned) {
         probe->warned = true;
         say(probe->client->listener, MPIBOOT_EVENT_WARNING, "cannot log in to %s yet: %s",
-            probe->host, buf_str(&probe->error));
+            probe->host->name, buf_str(&probe->error));
     }
     try_later(probe, probe->pause);
 }
@@ -100,7 +100,7 @@ static void run_system_ssh(struct probe *probe)
 {
     hang_up(probe);
     if (!probe->by_system)
-        say(probe->client->listener, MPIBOOT_EVENT_DEBUG, "%s: using %s (%s)", probe->host,
+        say(probe->client->listener, MPIBOOT_EVENT_DEBUG, "%s: using %s (%s)", probe->host->name,
             probe->client->program,
             probe->route.indirect ? "for its ssh_config" : buf_str(&probe->error));
     probe->by_system = true;
@@ -167,7 +167,7 @@ static void read_greeting(struct probe *probe)
     if (probe->by_system && probe->route.policy == HOST_KEY_UNSAID &&
         span_has(remarks, "Permanently added"))
         say(probe->client->listener, MPIBOOT_EVENT_INFO,
-            "accepted the new host key of %s, and ssh recorded it", probe->host);
+            "accepted the new host key of %s, and ssh recorded it", probe->host->name);
     if (got > 0) {
         probe->stage = STAGE_LOGIN;
         end(probe, PROBE_READY);

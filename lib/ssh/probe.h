@@ -29,7 +29,7 @@ struct probe {
     /* Set by the owner. */
     struct loop *loop;
     const struct ssh_client *client;
-    const char *host;
+    const struct host *host;
     enum stage until;
     const char *command; /* or NULL */
     void (*on_end)(void *arg);

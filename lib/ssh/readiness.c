@@ -100,7 +100,7 @@ static void on_probe_end(void *arg)
     self->active--;
     if (watched->probe.state == PROBE_HOPELESS)
         finish(self, fail(&self->error, MPIBOOT_E_REFUSED, HINT_HOPELESS, "cannot reach %s: %s",
-                          watched->probe.host, probe_error(&watched->probe)));
+                          watched->probe.host->name, probe_error(&watched->probe)));
     else if (++self->ready == self->hosts->count)
         finish(self, MPIBOOT_OK);
     else if (self->ready + self->active < self->hosts->count)
@@ -147,7 +147,7 @@ static int begin(mpiboot_readiness *self, const mpiboot_config *config, mpiboot_
     int rc = config_copy(&self->config, config, err);
     if (rc == MPIBOOT_OK)
         rc = mpiboot_hosts_discover(&self->hosts, config, err);
-    if (rc < 0)
+    if (rc < 0 || (rc = hosts_need_real_names(self->hosts, "SSH", err)) < 0)
         return rc;
     if (!(self->watched = calloc(self->hosts->count, sizeof *self->watched)))
         return fail_nomem(err);
@@ -158,7 +158,7 @@ static int begin(mpiboot_readiness *self, const mpiboot_config *config, mpiboot_
         self->watched[i].probe =
             (struct probe){.loop = &self->loop,
                            .client = &self->client,
-                           .host = self->hosts->list[i]->name,
+                           .host = self->hosts->list[i],
                            .until = stage_named(config_text(config, OPT_UNTIL)),
                            .on_end = on_probe_end,
                            .arg = &self->watched[i]};
@@ -208,7 +208,7 @@ const mpiboot_probe *mpiboot_readiness_probe(mpiboot_readiness *readiness, size_
     bool ready = watched->probe.state == PROBE_READY;
     bool settled = ready || readiness->result != MPIBOOT_PENDING;
     readiness->view = (mpiboot_probe){
-        .host = watched->probe.host,
+        .host = watched->probe.host->name,
         .stage = stage_name(probe_stage(&watched->probe)),
         .error = probe_error(&watched->probe),
         .seconds = seconds(settled ? watched->took : now_ms() - readiness->began),

@@ -71,10 +71,15 @@ void ssh_client_free(struct ssh_client *client)
     client->program = NULL;
 }
 
-void ssh_client_command(const struct ssh_client *client, struct strv *argv)
+void ssh_client_command(const struct ssh_client *client, const struct host *host, struct strv *argv)
 {
     strv_add(argv, client->program);
     strv_add(argv, "-T");
+    /* ssh keeps the first value that it is given. */
+    if (host->port)
+        strv_addf(argv, "-p%d", host->port);
+    if (host->user)
+        strv_addf(argv, "-l%s", host->user);
     config_ssh_flags(client->config, argv);
 }
 
@@ -125,16 +130,16 @@ static void apply(struct ssh_route *route, const struct ssh_client *client, stru
         route->indirect |= !same(value, "none");
 }
 
-bool ssh_route_init(struct ssh_route *route, const struct ssh_client *client, const char *host,
-                    const char *resolved)
+bool ssh_route_init(struct ssh_route *route, const struct ssh_client *client,
+                    const struct host *host, const char *resolved)
 {
     const mpiboot_config *config = client->config;
-    const char *user = config_text(config, OPT_SSH_USER);
+    const char *user = host->user ? host->user : config_text(config, OPT_SSH_USER);
     *route = (struct ssh_route){.port = 22};
-    buf_puts(&route->hostname, host);
+    buf_puts(&route->hostname, host->name);
     buf_puts(&route->user, user ? user : client->account.name);
-    if (config_has(config, OPT_SSH_PORT))
-        route->port = (int)config_number(config, OPT_SSH_PORT);
+    if (host->port || config_has(config, OPT_SSH_PORT))
+        route->port = host->port ? host->port : (int)config_number(config, OPT_SSH_PORT);
     if (config_has(config, OPT_SSH_KEY) && !resolved)
         strv_add(&route->keys, config_text(config, OPT_SSH_KEY));
 

@@ -1,7 +1,7 @@
 /* How ssh would reach a host: the options that we were given, over the user's ssh_config. */
 #pragma once
 
-#include "config/config.h"
+#include "hosts/hosts.h"
 #include "sys/file.h"
 
 /* What all hosts share. */
@@ -17,7 +17,8 @@ void ssh_client_init(struct ssh_client *client, const mpiboot_config *config,
                      const struct listener *listener);
 void ssh_client_free(struct ssh_client *client);
 /* Adds the system's ssh, with our options. */
-void ssh_client_command(const struct ssh_client *client, struct strv *argv);
+void ssh_client_command(const struct ssh_client *client, const struct host *host,
+                        struct strv *argv);
 
 enum host_key_policy {
     HOST_KEY_UNSAID, /* ssh would ask; we accept a new key, and say so */
@@ -37,6 +38,6 @@ struct ssh_route {
 
 /* `resolved` is what `ssh -G` printed for the host, or NULL for ssh's defaults. False: no memory.
  */
-bool ssh_route_init(struct ssh_route *route, const struct ssh_client *client, const char *host,
-                    const char *resolved);
+bool ssh_route_init(struct ssh_route *route, const struct ssh_client *client,
+                    const struct host *host, const char *resolved);
 void ssh_route_free(struct ssh_route *route);

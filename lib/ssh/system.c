@@ -11,20 +11,21 @@ static struct stream *start(struct loop *loop, struct strv *argv)
 }
 
 struct stream *system_ssh_resolve(struct loop *loop, const struct ssh_client *client,
-                                  const char *host)
+                                  const struct host *host)
 {
     struct strv argv = {0};
-    ssh_client_command(client, &argv);
+    ssh_client_command(client, host, &argv);
     strv_add(&argv, "-G");
-    strv_add(&argv, host);
+    strv_add(&argv, host->name);
     return start(loop, &argv);
 }
 
-struct stream *system_ssh_run(struct loop *loop, const struct ssh_client *client, const char *host,
-                              const struct ssh_route *route, const char *command)
+struct stream *system_ssh_run(struct loop *loop, const struct ssh_client *client,
+                              const struct host *host, const struct ssh_route *route,
+                              const char *command)
 {
     struct strv argv = {0};
-    ssh_client_command(client, &argv);
+    ssh_client_command(client, host, &argv);
     /* A configuration made for people logging in must not get in the link's way. */
     strv_split(&argv,
                "-oBatchMode=yes -oConnectTimeout=10 -oControlMaster=no -oRemoteCommand=none "
@@ -32,7 +33,7 @@ struct stream *system_ssh_run(struct loop *loop, const struct ssh_client *client
                " ");
     if (route->policy == HOST_KEY_UNSAID)
         strv_add(&argv, "-oStrictHostKeyChecking=accept-new");
-    strv_add(&argv, host);
+    strv_add(&argv, host->name);
     strv_add(&argv, command);
     return start(loop, &argv);
 }

@@ -6,10 +6,11 @@
 
 /* Runs `ssh -G`, which prints the host's settings. NULL with errno. */
 struct stream *system_ssh_resolve(struct loop *loop, const struct ssh_client *client,
-                                  const char *host);
+                                  const struct host *host);
 /* Runs `command` on the host, and never prompts. NULL with errno. */
-struct stream *system_ssh_run(struct loop *loop, const struct ssh_client *client, const char *host,
-                              const struct ssh_route *route, const char *command);
+struct stream *system_ssh_run(struct loop *loop, const struct ssh_client *client,
+                              const struct host *host, const struct ssh_route *route,
+                              const char *command);
 
 enum ssh_complaint { COMPLAINT_OTHER, COMPLAINT_LOGIN, COMPLAINT_HOPELESS };
 

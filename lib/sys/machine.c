@@ -4,6 +4,7 @@
 
 #include <glob.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -15,17 +16,53 @@ int machine_cpus(void)
     return CPU_COUNT_S(sizeof sets, sets);
 }
 
-bool machine_has_fabric(void)
+static unsigned long read_hex(const char *folder, const char *name)
 {
-    /* Device nodes, since a container's sysfs also shows devices that it was not given. */
-    glob_t found;
-    if (glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &found) != 0)
-        return false;
-    globfree(&found);
-    return true;
+    char path[PATH_MAX];
+    struct buf text = {0};
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    file_read(path, &text, 64);
+    unsigned long number = strtoul(buf_str(&text), NULL, 16);
+    buf_free(&text);
+    return number;
 }
 
-bool machine_allows_single_copy(void)
+/* Amazon's vendor id alone would also fit Neuron, and the entry's name is udev's to choose. */
+static bool is_efa(const char *root, const char *verbs)
+{
+    char path[PATH_MAX];
+    char driver[PATH_MAX] = "";
+    struct buf name = {0};
+    snprintf(path, sizeof path, "%s/sys/class/infiniband_verbs/%s/ibdev", root, verbs);
+    if (file_read(path, &name, 256) == 0)
+        snprintf(path, sizeof path, "%s/sys/class/infiniband/%.*s/device", root,
+                 (int)strcspn(buf_str(&name), "\n"), buf_str(&name));
+    else
+        snprintf(path, sizeof path, "%s/sys/class/infiniband_verbs/%s/device", root, verbs);
+    buf_free(&name);
+
+    if (read_hex(path, "vendor") == 0x1d0f && (read_hex(path, "device") & 0xfff0) == 0xefa0)
+        return true;
+    char link[PATH_MAX + 8];
+    snprintf(link, sizeof link, "%s/driver", path);
+    return readlink(link, driver, sizeof driver - 1) > 0 && same(basename(driver), "efa");
+}
+
+/* By device nodes, since a container's sysfs also shows devices that it was not given. */
+static void find_fabric(struct machine *machine, const char *root)
+{
+    char pattern[PATH_MAX];
+    glob_t found;
+    snprintf(pattern, sizeof pattern, "%s/dev/{infiniband/uverbs,hfi1_,cxi}[0-9]*", root);
+    if (glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &found) != 0)
+        return;
+    machine->has_fabric = true;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        machine->efa_devices += is_efa(root, basename(found.gl_pathv[i]));
+    globfree(&found);
+}
+
+static bool allows_single_copy(const char *root)
 {
     /* Reading our own memory shows a seccomp filter; Yama's stricter levels must be asked for. */
     char byte = 0;
@@ -35,8 +72,25 @@ bool machine_allows_single_copy(void)
         return false;
 
     struct buf scope = {0};
-    file_read("/proc/sys/kernel/yama/ptrace_scope", &scope, 16);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/sys/kernel/yama/ptrace_scope", root);
+    file_read(path, &scope, 16);
     bool allowed = *buf_str(&scope) < '2';
     buf_free(&scope);
     return allowed;
+}
+
+struct machine machine_survey(const char *root)
+{
+    struct machine machine = {.allows_single_copy = allows_single_copy(root)};
+    find_fabric(&machine, root);
+
+    char path[PATH_MAX];
+    struct buf product = {0};
+    snprintf(path, sizeof path, "%s/sys/devices/virtual/dmi/id/product_name", root);
+    file_read(path, &product, 256);
+    snprintf(machine.product, sizeof machine.product, "%.*s", (int)strcspn(buf_str(&product), "\n"),
+             buf_str(&product));
+    buf_free(&product);
+    return machine;
 }

@@ -20,6 +20,8 @@ static struct host_setup setup_of(const struct worker *worker, int64_t ranks)
         .interface = worker->interfaces.len ? buf_str(&worker->interfaces) : NULL,
         .memory_dir = worker->sup->scratch.memory_dir,
         .alone = worker->job.alone,
+        .is_ipv6 = strchr(worker->address.text, ':') != NULL,
+        .has_fabric = worker->has_fabric,
         .crowded = ranks > machine_cpus(),
     };
 }
@@ -48,7 +50,7 @@ void environment_for_mpi(const struct worker *worker, struct strv *env)
         env_set(env, HOSTNAME_VARIABLE, "%s", worker->job.name);
         prepend_helper(worker, env, "LD_PRELOAD", HELPER_SHIM);
     }
-    struct host_setup setup = setup_of(worker, worker->job.slots);
+    struct host_setup setup = setup_of(worker, 0);
     worker->job.dialect->set_daemon_variables(&setup, env);
 }
 
@@ -146,14 +148,19 @@ void environment_for_rank(const struct worker *worker, const struct rank *rank,
     struct host_setup setup = setup_of(worker, rank->local_ranks);
     worker->job.dialect->set_rank_variables(&setup, defaults);
     if (setup.interface) {
-        /* Asked for by name, the interface beats one that the image has baked in. */
-        struct strv *where = config_has(worker->job.config, OPT_INTERFACE) ? changes : defaults;
+        /* Asked for, by name or by a recipe, the interface beats one that the image has baked in.
+         */
+        const mpiboot_config *config = worker->job.config;
+        bool asked_for =
+            config_has(config, OPT_INTERFACE) || !same(config_text(config, OPT_PROFILE), "auto");
+        struct strv *where = asked_for ? changes : defaults;
         env_set(where, "NCCL_SOCKET_IFNAME", "%s", setup.interface);
         env_set(where, "GLOO_SOCKET_IFNAME", "%s", setup.interface);
     }
     if (rank->local_ranks > 1)
         env_set(defaults, "OMP_NUM_THREADS", "1");
     strv_add_all(defaults, worker->job.defaults.items);
+    strv_add(defaults, "PYTHONUNBUFFERED=1");
 
     undo_mpi_variables(worker, changes);
     env_set(changes, "PWD", "%s", buf_str(&worker->directory));

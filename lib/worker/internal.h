@@ -18,12 +18,13 @@ struct assignment {
     mpiboot_config *config;
     const struct dialect *dialect;
     struct strv variables, defaults;
-    int64_t slots;
+    int slots; /* by the leader's rule */
+    bool has_ranks;
     bool alone;
     bool rename;
 };
 
-/* mpirun on the leader's host, and its daemon on any other. */
+/* mpirun on the leader's host, its daemon on any other, and before them the set-up command. */
 struct mpi_process {
     struct child child;
     struct tap output;
@@ -41,6 +42,7 @@ struct worker {
     union address leader_address; /* AF_UNSPEC where it is not known */
     struct buf interfaces; /* their names, with commas between; empty to leave MPI the choice */
     struct address_text address;
+    bool has_fabric;
     struct buf directory, program_path;
     struct sshd *sshd;
     struct mpi_process mpi;
@@ -78,9 +80,12 @@ void worker_check_stopped(struct worker *worker);
 
 /* prepare.c: checks that the job can run here, and answers READY or a fault. */
 void prepare(struct worker *worker, const struct welcome *welcome);
+void prepare_after_setup(struct worker *worker);
 void prepare_interface(struct worker *worker, const union address *peer);
 
 /* program.c. Finds the program as the ranks would, or returns a fault, worded in `text`. */
+bool directory_check(const char *directory, const char *host, struct fault *fault,
+                     struct buf *text);
 bool program_find(const char *program, const char *search_path, const char *directory,
                   const char *host, struct buf *path, struct fault *fault, struct buf *text);
 struct fault program_fault(const char *program, const char *host, int error, struct buf *text);
@@ -93,7 +98,13 @@ const char *ranks_variable(const struct worker *worker, const char *name);
 void environment_for_rank(const struct worker *worker, const struct rank *rank,
                           struct strv *changes, struct strv *defaults);
 
+/* setup.c */
+void setup_run(struct worker *worker, const char *command);
+
 /* mpi.c */
+/* Starts the one process of this host whose output is relayed without a rank; false on a fault. */
+bool mpi_spawn(struct worker *worker, struct spawn how,
+               void (*on_exit)(void *worker, int wait_status));
 void mpi_run_launcher(struct worker *worker, struct span argv);
 void mpi_run_daemon(struct worker *worker, const char *command);
 /* Stops reporting on the process, which the sweep will kill. */

@@ -199,7 +199,8 @@ static void on_orphaned(void *arg, const char *who)
 static bool is_doomed(struct join *join)
 {
     const mpiboot_config *config = join->sup->config;
-    bool other_path = config_has(config, OPT_MPI_OPTIONS);
+    bool other_path = config_has(config, OPT_MPI_OPTIONS) || config_has(config, OPT_SETUP) ||
+                      join->sup->hosts->facts[FACT_MPI_OPTIONS];
     for (size_t i = 0; i < config->values[OPT_ENV].count; i++)
         other_path |= starts_with(config->values[OPT_ENV].items[i], "PATH");
 
@@ -237,7 +238,7 @@ int worker_join(struct supervisor *sup, mpiboot_error **err)
     int64_t timeout = config_number(sup->config, OPT_TIMEOUT);
     join->worker = worker_new(sup);
     join->dial = (struct dial){.loop = &sup->loop,
-                               .host = mpiboot_hosts_leader(sup->hosts),
+                               .host = hosts_leader_address(sup->hosts),
                                .port = job_port(sup->hosts, sup->config),
                                .on_connected = on_connected,
                                .arg = join};

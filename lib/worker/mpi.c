@@ -59,36 +59,45 @@ static void check_signals(void *arg)
                 worker);
 }
 
-static void run(struct worker *worker, char *const *argv)
+bool mpi_spawn(struct worker *worker, struct spawn how,
+               void (*on_exit)(void *worker, int wait_status))
 {
     struct mpi_process *mpi = &worker->mpi;
     struct loop *loop = &worker->sup->loop;
-    if (worker->phase != WORKING || mpi->child.pid)
-        return;
-    tap_close(&mpi->output);
-    strv_free(&mpi->env);
-    environment_for_mpi(worker, &mpi->env);
-
     int ends[2] = {-1, -1};
     pid_t pid = -1;
-    if (pipe2(ends, O_CLOEXEC) == 0)
-        pid = spawn(&(struct spawn){.path = argv[0],
-                                    .argv = argv,
-                                    .env = must_items(&mpi->env),
-                                    .fds = {DEV_NULL, ends[1], ends[1]},
-                                    .fd_count = 3,
-                                    .deaf = true});
+    if (pipe2(ends, O_CLOEXEC) == 0) {
+        how.fds[STDIN_FILENO] = DEV_NULL;
+        how.fds[STDOUT_FILENO] = how.fds[STDERR_FILENO] = ends[1];
+        how.fd_count = 3;
+        pid = spawn(&how);
+    }
     fd_close(&ends[1]);
     if (pid < 0) {
-        worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "", "cannot start %s on %s: %s", argv[0],
-                     worker->job.name, strerror(errno));
+        worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "", "cannot start %s on %s: %s",
+                     how.path, worker->job.name, strerror(errno));
         fd_close(&ends[0]);
-        return;
+        return false;
     }
-    child_track(&mpi->child, loop, pid, on_exit_of_mpi, worker);
+    child_track(&mpi->child, loop, pid, on_exit, worker);
+    tap_close(&mpi->output);
     tap_open(&mpi->output, loop, ends[0], &worker->leader, STREAM_ERR);
     tap_credit(&mpi->output, MPI_OUTPUT_WINDOW);
-    timer_start(&mpi->signal_check, loop, SIGNAL_CHECK_MS, check_signals, worker);
+    return true;
+}
+
+static void run(struct worker *worker, char *const *argv)
+{
+    struct mpi_process *mpi = &worker->mpi;
+    if (worker->phase != WORKING || mpi->child.pid)
+        return;
+    strv_free(&mpi->env);
+    environment_for_mpi(worker, &mpi->env);
+    if (mpi_spawn(worker,
+                  (struct spawn){
+                      .path = argv[0], .argv = argv, .env = must_items(&mpi->env), .deaf = true},
+                  on_exit_of_mpi))
+        timer_start(&mpi->signal_check, &worker->sup->loop, SIGNAL_CHECK_MS, check_signals, worker);
 }
 
 /* A stand-in sends one request and exits, so there is nothing to answer. */

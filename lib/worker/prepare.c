@@ -16,7 +16,7 @@ static bool take_assignment(struct worker *worker, const struct welcome *welcome
         .run_id = must(strdup(welcome->run_id)),
         .mpi_dir = must(strdup(welcome->mpi_dir)),
         .platform_interface = must(strdup(welcome->interface)),
-        .slots = welcome->slots,
+        .has_ranks = welcome->has_ranks,
         .alone = welcome->alone,
         .rename = welcome->rename,
     };
@@ -96,7 +96,6 @@ static bool check_interface(struct worker *worker)
 static bool check_program(struct worker *worker)
 {
     const mpiboot_config *config = worker->job.config;
-    working_directory(config_text(config, OPT_WDIR), &worker->directory);
 
     struct buf text = {0};
     struct fault fault;
@@ -113,21 +112,49 @@ static bool check_program(struct worker *worker)
 
 static void on_ready(struct worker *worker)
 {
-    link_send(worker->leader, MESSAGE(MSG_READY, .ready = {worker->address.text}));
+    link_send(worker->leader,
+              MESSAGE(MSG_READY, .ready = {worker->address.text, worker->job.slots}));
+}
+
+void prepare_after_setup(struct worker *worker)
+{
+    if ((worker->job.has_ranks && !check_program(worker)) || ranks_listen(worker) < 0)
+        return;
+    if (worker->job.has_ranks && config_flag(worker->job.config, OPT_SSHD))
+        sshd_start(worker, on_ready);
+    else
+        on_ready(worker);
+}
+
+static bool count_slots(struct worker *worker, const char *rule)
+{
+    mpiboot_error *error = NULL;
+    if ((worker->job.slots = slots_count(rule, &error)) < 0)
+        worker_fault(worker, CAUSE_INPUT, STATUS_BAD_INPUT, mpiboot_error_hint(error), "%s: %s",
+                     worker->job.name, mpiboot_error_message(error));
+    mpiboot_error_free(error);
+    return worker->job.slots > 0;
 }
 
 void prepare(struct worker *worker, const struct welcome *welcome)
 {
     if (!take_assignment(worker, welcome))
         return;
+    const mpiboot_config *config = worker->job.config;
     if (!worker->is_home)
-        link_keep_alive(worker->leader, config_number(worker->job.config, OPT_PEER_TIMEOUT));
-    if (!check_interface(worker) || (welcome->slots && !check_program(worker)) ||
-        ranks_listen(worker) < 0)
+        link_keep_alive(worker->leader, config_number(config, OPT_PEER_TIMEOUT));
+    if (!check_interface(worker) || !count_slots(worker, welcome->slot_rule))
         return;
+    worker->has_fabric = machine_survey("").has_fabric;
+    working_directory(config_text(config, OPT_WDIR), &worker->directory);
 
-    if (welcome->slots && config_flag(worker->job.config, OPT_SSHD))
-        sshd_start(worker, on_ready);
+    struct buf text = {0};
+    struct fault fault;
+    if (!worker->job.has_ranks || !config_has(config, OPT_SETUP))
+        prepare_after_setup(worker);
+    else if (directory_check(buf_str(&worker->directory), worker->job.name, &fault, &text))
+        setup_run(worker, config_text(config, OPT_SETUP));
     else
-        on_ready(worker);
+        link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = fault));
+    buf_free(&text);
 }

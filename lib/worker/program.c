@@ -43,8 +43,7 @@ struct fault program_fault(const char *program, const char *host, int error, str
                           buf_str(text), hint_for(program, error)};
 }
 
-bool program_find(const char *program, const char *search_path, const char *directory,
-                  const char *host, struct buf *path, struct fault *fault, struct buf *text)
+bool directory_check(const char *directory, const char *host, struct fault *fault, struct buf *text)
 {
     struct stat info;
     if (stat(directory, &info) < 0 || !S_ISDIR(info.st_mode)) {
@@ -54,6 +53,14 @@ bool program_find(const char *program, const char *search_path, const char *dire
             now_us(),    buf_str(text),    "make it on every host, or choose another with --wdir"};
         return false;
     }
+    return true;
+}
+
+bool program_find(const char *program, const char *search_path, const char *directory,
+                  const char *host, struct buf *path, struct fault *fault, struct buf *text)
+{
+    if (!directory_check(directory, host, fault, text))
+        return false;
     if (find_program(program, search_path, directory, path) < 0) {
         *fault = program_fault(program, host, errno, text);
         return false;

@@ -107,6 +107,7 @@ static void on_probe_end(void *arg)
 
 void sshd_start(struct worker *worker, void (*ready)(struct worker *worker))
 {
+    static const struct host loopback = {.name = "127.0.0.1"};
     const mpiboot_config *config = worker->job.config;
     struct sshd *sshd = worker->sshd = must(malloc(sizeof *sshd));
     *sshd = (struct sshd){.worker = worker, .ready = ready};
@@ -119,7 +120,7 @@ void sshd_start(struct worker *worker, void (*ready)(struct worker *worker))
     sshd->client = (struct ssh_client){config, &worker->sup->listener, own_account()};
     sshd->probe = (struct probe){.loop = &worker->sup->loop,
                                  .client = &sshd->client,
-                                 .host = "127.0.0.1",
+                                 .host = &loopback,
                                  .until = STAGE_BANNER,
                                  .on_end = on_probe_end,
                                  .arg = sshd};

@@ -349,17 +349,18 @@ void worker_serve_home(struct supervisor *sup, int fd)
     worker_attach(worker, must(link_open_socket(&sup->loop, fd, &link_owner, worker)));
 }
 
-void worker_serve_stdio(struct supervisor *sup)
+void worker_serve_stdio(struct supervisor *sup, bool by_srun)
 {
     struct worker *worker = worker_new(sup);
     struct strv connection = {0};
-    const char *ssh = getenv_nonblank("SSH_CONNECTION");
-    strv_split(&connection, ssh ? ssh : "", " ");
+    const char *origin = getenv_nonblank(by_srun ? "SLURM_LAUNCH_NODE_IPADDR" : "SSH_CONNECTION");
+    strv_split(&connection, origin ? origin : "", " ");
     if (connection.count)
         address_parse(&worker->leader_address, connection.items[0]);
     strv_free(&connection);
 
-    fd_write_all(STDOUT_FILENO, span_of(PROBE_GREETING "\n"));
+    if (!by_srun)
+        fd_write_all(STDOUT_FILENO, span_of(PROBE_GREETING "\n"));
     struct stream *stream = stream_from_fds(&sup->loop, STDIN_FILENO, STDOUT_FILENO);
     worker_attach(worker, must(link_open(&sup->loop, stream, &link_owner, worker)));
     link_send(worker->leader, MESSAGE(MSG_HELLO, .hello = {PROTOCOL_VERSION, MPIBOOT_VERSION}));

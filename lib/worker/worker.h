@@ -9,6 +9,6 @@
 
 /* Each begins a role. A joined worker dials the leader; a pushed one has it on stdin and stdout. */
 int worker_join(struct supervisor *sup, mpiboot_error **err);
-void worker_serve_stdio(struct supervisor *sup);
+void worker_serve_stdio(struct supervisor *sup, bool by_srun);
 /* The leader's own, at the far end of the socket. */
 void worker_serve_home(struct supervisor *sup, int fd);

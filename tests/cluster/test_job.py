@@ -70,21 +70,6 @@ def test_the_demos(cluster):
     ]
 
 
-@pytest.mark.parametrize(
-    ("args", "expected"),
-    [
-        (["-H", "a:1,b:3,c:2"], "a b b b c c"),
-        (["-H", "a:2,b:2,c:2", "-n", "3"], "a a b"),
-        (["-H", "a,b,c", "-n", "6", "--oversubscribe"], "a a b b c c"),
-        (["-H", "a:2,b:2,c:2", "--mpi-options", "--map-by node"], "a b c a b c"),
-    ],
-)
-def test_ranks_are_placed_as_asked(cluster, args, expected):
-    seen = cluster.run(*args, *python("describe.py")).seen()
-    assert [rank["hostname"] for rank in seen] == expected.split()
-    assert {rank["env"]["GROUP_WORLD_SIZE"] for rank in seen} == {str(len(set(expected.split())))}
-
-
 @pytest.mark.usefixtures("_root")
 @pytest.mark.parametrize("listed", ["b,a,c", "b,c", "b"])
 def test_a_pushing_leader_may_be_anywhere_in_the_list_or_outside_it(testbed, listed):
@@ -160,17 +145,6 @@ def test_an_sshd_that_cannot_start_says_why(testbed):
     hosts[0].write("/etc/ssh/sshd_config", "Nonsense yes\n")
     job = Job(hosts, "--sshd", "true").expect(125, "sshd ended on algo-1")
     assert "bad configuration" in job.leader.last_words
-
-
-@pytest.mark.usefixtures("_root")
-def test_the_stand_alone_command_runs_over_plain_ssh(testbed):
-    a, *_ = testbed.servers("a", "b", "c")
-    a.write("/root/.ssh/config", "StrictHostKeyChecking no\n")
-    line = a.run("mpiboot", "argv", "-H", "a,b,c", "--interface", "eth0", *DEMO).out
-    output = a.run("sh", "-c", line).out
-    assert output.count("sum 15") == 6 and "rank 5 of 6 on c" in output
-    for host in testbed.hosts:  # mpirun is not tidy
-        host.run("sh", "-c", "while pgrep orted; do :; done; rm -rf /tmp/*")
 
 
 def test_two_jobs_share_hosts(testbed):

@@ -175,7 +175,7 @@ def test_idle_and_garbage_connections_keep_nobody_out(testbed):
 def test_another_user_cannot_use_the_supervisors_sockets(testbed):
     (host,) = testbed.add("a")
     command = host.start("mpiboot", "run", *python("trainer.py")).wait_for("up")
-    (folder,) = host.path("/tmp").iterdir()
+    (folder,) = host.path("/tmp").glob("mpiboot-*")
     code = f"""if True:
         import socket
         for name in "keepers", "rsh":

@@ -1,0 +1,10 @@
+/* What the two generations of Open MPI share. */
+#pragma once
+
+#include "mpirun/dialect.h"
+
+/* Adds a --host setting, in several parts if one argument could not hold it. */
+void openmpi_spell_hosts(const struct setting *hosts, struct strv *argv);
+/* The part of supervising that both need. */
+void openmpi_supervise(struct launch *launch, const struct supervision *how);
+void openmpi_set_rank_variables(const struct host_setup *setup, struct strv *defaults);

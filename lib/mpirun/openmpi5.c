@@ -1,0 +1,173 @@
+/*
+ * Open MPI 5 and its runtime, PRRTE. It takes a long option with one dash for a program's name,
+ * and ignores in silence a parameter that has been renamed or is sent to the wrong layer.
+ */
+#include "mpirun/openmpi.h"
+
+#include "base/env.h"
+#include "mpirun/recipe.h"
+#include "sys/file.h"
+
+#include <stdio.h>
+
+/* The first that fits is used. */
+static const struct {
+    const char *from; /* a whole name, or a prefix if it ends in '_' */
+    const char *flag; /* NULL: it has no counterpart. "": it is no longer needed */
+    const char *to;   /* NULL: the flag stands for the parameter */
+} parameters[] = {
+    {"orte_abort_on_non_zero_status", ""},
+    {"btl_openib_", NULL},
+    {"routed", NULL},
+    {"regx", NULL},
+    {"odls_base_sigkill_timeout", NULL},
+    {"hwloc_base_binding_policy", "--bind-to"},
+    {"rmaps_base_mapping_policy", "--map-by"},
+    {"rmaps_base_ranking_policy", "--rank-by"},
+    {"oob_tcp_if_", "--prtemca", "prte_if_"},
+    {"orte_rsh_agent", "--prtemca", "plm_ssh_agent"},
+    {"orte_", "--prtemca", "prte_"},
+    {"plm_rsh_", "--prtemca", "plm_ssh_"},
+    {"plm", "--prtemca", "plm"},
+    {"plm_", "--prtemca", "plm_"},
+    {"ras", "--prtemca", "ras"},
+    {"ras_", "--prtemca", "ras_"},
+    {"ess_", "--prtemca", "ess_"},
+    {"oob_", "--prtemca", "oob_"},
+    {"odls_", "--prtemca", "odls_"},
+    {"rmaps_", "--prtemca", "rmaps_"},
+    {"btl_vader_", "--mca", "btl_sm_"},
+};
+
+/* Words that changed inside values, between ',', ':' or '^'. */
+static void add_value(struct strv *argv, const char *value)
+{
+    static const char *const renamed[][2] = {
+        {"socket", "package"}, {"vader", "sm"}, {"rsh", "ssh"}};
+    struct buf text = {0};
+    while (*value) {
+        size_t len = (size_t)most((int64_t)strcspn(value, ",:^"), 1);
+        const char *replacement = NULL;
+        for (size_t i = 0; i < COUNT(renamed); i++)
+            if (len == strlen(renamed[i][0]) && starts_with(value, renamed[i][0]))
+                replacement = renamed[i][1];
+        buf_add(&text, replacement ? replacement : value, replacement ? strlen(replacement) : len);
+        value += len;
+    }
+    strv_adopt(argv, buf_take(&text));
+}
+
+static void spell_parameter(const struct launch *launch, const struct setting *setting,
+                            struct strv *argv)
+{
+    const char *name = setting->words.items[1];
+    const char *value = setting_value(setting);
+    if (same(name, "btl_vader_single_copy_mechanism")) {
+        bool none = same(value, "none") || same(value, "emulated");
+        strv_add_all(argv,
+                     (char *[]){"--mca", "smsc", none ? "^cma,knem,xpmem" : (char *)value, NULL});
+        return;
+    }
+    if (same(name, "rmaps_base_oversubscribe")) {
+        if (!same(value, "0") && !same(value, "false"))
+            strv_add(argv, "--oversubscribe");
+        return;
+    }
+
+    size_t i = 0;
+    for (; i < COUNT(parameters); i++) {
+        const char *from = parameters[i].from;
+        if (from[strlen(from) - 1] == '_' ? starts_with(name, from) : same(name, from))
+            break;
+    }
+    if (i == COUNT(parameters)) {
+        strv_add_all(argv, (char *[]){"--mca", (char *)name, NULL});
+    } else if (is_blank(parameters[i].flag)) {
+        if (!parameters[i].flag)
+            dialect_cannot_express(launch, setting);
+        return;
+    } else {
+        strv_add(argv, parameters[i].flag);
+        if (parameters[i].to)
+            strv_addf(argv, "%s%s", parameters[i].to, name + strlen(parameters[i].from));
+    }
+    if (same(name, "btl") || same(name, "plm") || strstr(name, "_policy"))
+        add_value(argv, value);
+    else /* some 5.0 releases drop a value's leading dash */
+        strv_addf(argv, "%s%s", *value == '-' && same(name, "plm_rsh_args") ? " " : "", value);
+}
+
+static void spell_option(const struct setting *setting, struct strv *argv)
+{
+    const char *word = setting->words.items[0];
+    const char *name = word + strspn(word, "-");
+    if (same(name, "bind-to-socket"))
+        strv_add_all(argv, (char *[]){"--bind-to", "package", NULL});
+    else
+        strv_addf(argv, "%s%s", name[1] && !same(name, "np") ? "--" : "-", name);
+    if (setting->words.count > 1 && (same(name, "bind-to") || same(name, "map-by")))
+        add_value(argv, setting_value(setting));
+    else
+        strv_add_all(argv, setting->words.items + 1);
+}
+
+static void spell(const struct launch *launch, struct strv *argv)
+{
+    for (size_t i = 0; i < launch->settings.count; i++) {
+        const struct setting *setting = &launch->settings.items[i];
+        if (setting_is(setting, "--host"))
+            openmpi_spell_hosts(setting, argv);
+        else if (setting->kind == SETTING_PARAMETER &&
+                 (setting_is(setting, "pmixmca") || setting_is(setting, "prtemca")))
+            strv_add_all(argv, setting->words.items);
+        else if (setting->kind == SETTING_PARAMETER)
+            spell_parameter(launch, setting, argv);
+        else
+            spell_option(setting, argv);
+    }
+}
+
+static bool is_named(const char *real_path)
+{
+    char runtime[PATH_MAX];
+    snprintf(runtime, sizeof runtime, "%.*sprterun", (int)(basename(real_path) - real_path),
+             real_path);
+    struct buf start = {0};
+    file_read(real_path, &start, 0); /* a script of that name could run anything */
+    bool is_program = starts_with(buf_str(&start), "\177ELF");
+    buf_free(&start);
+    return is_program && same(basename(real_path), "mpirun") && file_exists(runtime);
+}
+
+static bool is_version(const char *text)
+{
+    return strstr(text, "(Open MPI) 5.") != NULL;
+}
+
+static void supervise(struct launch *launch, const struct supervision *how)
+{
+    openmpi_supervise(launch, how);
+    recipe_add(launch, "-mca orte_do_not_resolve 1 -mca orte_silence_shared_fs 1");
+}
+
+static void set_daemon_variables(const struct host_setup *setup, struct strv *env)
+{
+    const char *interface = setup->alone ? "lo" : setup->interface;
+    env_unset(env, "OMPI_MCA_orte_default_hostfile");
+    env_unset(env, "PRTE_MCA_prte_default_hostfile");
+    if (interface) {
+        env_unset(env, "PRTE_MCA_prte_if_exclude");
+        env_set(env, "PRTE_MCA_prte_if_include", "%s", interface);
+    }
+}
+
+const struct dialect dialect_openmpi5 = {
+    .name = "openmpi-5",
+    .daemon = "prted",
+    .is_named = is_named,
+    .is_version = is_version,
+    .spell = spell,
+    .supervise = supervise,
+    .set_daemon_variables = set_daemon_variables,
+    .set_rank_variables = openmpi_set_rank_variables,
+};

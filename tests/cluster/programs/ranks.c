@@ -1,0 +1,50 @@
+/*
+ * trainer.py for any MPI: says "up", and on SIGTERM writes a checkpoint once `proceed` exists.
+ * With an argument, rank 3 first does that: "exit" exits 7, and "abort" calls MPI_Abort with 42.
+ * With "abort-on-stop", it calls MPI_Abort on SIGTERM instead.
+ */
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t stopping;
+
+static void on_term(int signo)
+{
+    stopping = signo;
+}
+
+int main(int argc, char **argv)
+{
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    const char *habit = argc > 1 && rank == 3 ? argv[1] : "";
+    if (strcmp(habit, "exit") == 0) {
+        fputs("no data\n", stderr);
+        return 7;
+    }
+    if (strcmp(habit, "abort") == 0)
+        MPI_Abort(MPI_COMM_WORLD, 42);
+    if (argc > 1 && strcmp(argv[1], "abort-on-stop") != 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    signal(SIGTERM, on_term);
+    puts("up");
+    while (!stopping)
+        usleep(10000);
+    puts("got SIGTERM");
+    if (*habit)
+        MPI_Abort(MPI_COMM_WORLD, 3);
+    while (access("proceed", F_OK) != 0)
+        usleep(10000);
+    puts("saved");
+    if (argc == 1)
+        MPI_Finalize();
+    return 0;
+}

@@ -1,0 +1,169 @@
+"""Whole jobs on Open MPI 4, Open MPI 5 and MPICH, judged by what the ranks see."""
+
+import json
+import os
+import signal
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from testbed import BUILD, TESTS, Job, need, python, sh, wait_until
+
+LAUNCHERS = {
+    "openmpi-4": ("/usr/bin/mpirun.openmpi", "/usr/bin/mpicc.openmpi"),
+    "openmpi-5": (f"{BUILD}/openmpi5/bin/mpirun", f"{BUILD}/openmpi5/bin/mpicc"),
+    "mpich": ("/usr/bin/mpirun.mpich", "/usr/bin/mpicc.mpich"),
+}
+
+
+@pytest.fixture(scope="session", params=LAUNCHERS)
+def mpi(request, tmp_path_factory):
+    mpirun, mpicc = LAUNCHERS[request.param]
+    need(not os.path.exists(mpirun) and f"{mpirun} is missing; Open MPI 5 needs micromamba")
+    program = tmp_path_factory.mktemp("mpi") / "ranks"
+    source = TESTS / "cluster/programs/ranks.c"
+    subprocess.run([mpicc, source, "-o", program], env={**os.environ, "OMPI_CC": "cc"}, check=True)
+    return SimpleNamespace(name=request.param, option=["--mpirun", mpirun], program=program)
+
+
+@pytest.fixture
+def run(mpi, testbed):
+    """On three joined hosts that share a system name, and have a decoy interface each."""
+    hosts = testbed.sagemaker(3)
+    for host in hosts:
+        host.ip("link add br9 type bridge", "address add 172.17.0.1/16 dev br9", "link set br9 up")
+    hosts[0].write("/mnt/shared/ranks", mpi.program.read_bytes(), 0o755)
+    return lambda *args, **options: Job(hosts, *mpi.option, *args, **options)
+
+
+def test_the_demos_joined(run):
+    lines = run("--slots", "2", command="demo").expect().lines()
+    assert "[algo-1:0] world: 6 ranks on 3 hosts" in lines and len(lines) == 6
+
+
+@pytest.mark.usefixtures("_root")
+def test_the_demos_pushed_with_unequal_slots(mpi, testbed):
+    job = Job(testbed.servers("a", "b", "c"), *mpi.option, "-H", "b:1,a:3,c:2", pushed=True, command="demo")
+    assert "[b:0] world: 6 ranks on 3 hosts" in job.expect().lines()
+
+
+def test_the_demos_on_one_machine(mpi, mpiboot):
+    assert "2 ranks on 1 host" in mpiboot("demo", "-n", "2", *mpi.option).out
+
+
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        (["-H", "a:1,b:3,c:2"], "a b b b c c"),
+        (["-H", "a:2,b:2,c:2", "-n", "3"], "a a b"),
+        (["-H", "a,b,c", "-n", "6", "--oversubscribe"], "a a b b c c"),
+        (["-H", "a:2,b:2,c:2", "--mpi-options", "-map-by node"], "a b c a b c"),
+    ],
+)
+def test_placement(mpi, testbed, args, expected):
+    hosts = testbed.add("a", "b", "c")
+    hosts[0].env["ONLY_HERE"] = "1"
+    ranks = Job(hosts, *mpi.option, "-x", "GIVEN=a b", *args, *python("describe.py")).seen()
+    names = expected.split()
+    assert [rank["hostname"] for rank in ranks] == names
+    for number, (name, rank) in enumerate(zip(names, ranks)):
+        env = rank["env"]
+        assert (env["GIVEN"], "ONLY_HERE" in env) == ("a b", name == "a")
+        assert (env["PATH"], env.get("LD_LIBRARY_PATH")) == (hosts[0].env["PATH"], None)
+        assert int(env["LOCAL_RANK"]) == names[:number].count(name)
+        assert int(env["LOCAL_WORLD_SIZE"]) == names.count(name)
+        assert int(env["GROUP_WORLD_SIZE"]) == len(set(names))
+
+
+@pytest.mark.parametrize("bound", [False, True])
+def test_binding(run, bound):
+    cpus = len(os.sched_getaffinity(0))
+    need(cpus < 2 and "binding shows only with two CPUs")
+    options = ["--mpi-options", "-bind-to hwthread"] if bound else []
+    assert {rank["cpus"] for rank in run(*options, *python("describe.py")).seen()} == {1 if bound else cpus}
+
+
+@pytest.mark.parametrize("profile", ["sagemaker", "horovod", "batch"])
+def test_each_recipe_runs(run, profile):
+    assert "world: 3 ranks on 3 hosts" in run("--profile", profile, command="demo").expect().leader.out
+
+
+def test_traffic_keeps_to_the_interface(run, testbed):
+    for number, host in enumerate(testbed.hosts):
+        testbed.switch.ip(
+            f"link add fast{number} type veth peer name eth1 netns {host.pid}",
+            f"link set fast{number} master br0 up",
+        )
+        host.ip(f"address add 10.88.0.{number + 1}/24 dev eth1", "link set eth1 up")
+        host.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore")
+    run("--interface", "10.88.0.0/24", command="demo").expect()
+    table = testbed.hosts[1].run("cat", "/proc/net/dev").out
+    received = {line.split(":")[0].strip(): int(line.split()[1]) for line in table.splitlines()[2:]}
+    assert received["eth0"] < 1 << 20 < received["eth1"]
+
+
+@pytest.mark.parametrize(("habit", "status"), [("exit", 7), ("abort", 42)])
+def test_a_failing_rank(run, habit, status):
+    job = run("--slots", "2", "--grace", "1h", "./ranks", habit)
+    job.expect(status, f"rank 3 on algo-2 exited {status}")
+
+
+def test_a_stop(run, testbed):
+    job = run("--slots", "2", "--grace", "1h", "./ranks").wait_for("up", 6)
+    job.workers[0].signal(signal.SIGTERM)
+    (testbed.shared / "proceed").touch()
+    assert job.expect(143, "stopped by SIGTERM on algo-2").leader.out.count("saved") == 6
+
+
+def test_the_grace_outlives_an_abort(run, testbed):
+    job = run("--slots", "2", "--grace", "1h", "./ranks", "abort-on-stop").wait_for("up", 6)
+    job.leader.signal(signal.SIGINT)
+    job.wait_for("got SIGTERM", 6)
+    testbed.hosts[0].run("sleep", "2.5")  # mpirun's own abort would have killed them by now
+    (testbed.shared / "proceed").touch()
+    job.wait_for("saved", 5).leader.signal(signal.SIGINT)
+    job.expect(130)
+
+
+def test_a_lost_host(run, testbed):
+    job = run("--slots", "2", "--grace", "1", "./ranks").wait_for("up", 6)
+    testbed.hosts[2].crash()
+    job.expect(125, "lost algo-3", gone=job.workers[1:])
+
+
+def test_a_restart(run):
+    script = '[ "$MPIBOOT_ATTEMPT" = 1 ] && exec /mnt/mpiboot/lib/mpiboot/mpiboot-demo; exit $RANK'
+    assert "world: 3 ranks" in run("--max-restarts", "1", *sh(script)).expect().leader.out
+
+
+@pytest.mark.usefixtures("_root")
+@pytest.mark.parametrize("profile", ["auto", "sagemaker"])
+def test_the_stand_alone_command(mpi, testbed, profile):
+    hosts = testbed.servers("a", "b", sshd=False)
+    hosts[1].start_sshd()
+    hosts[0].write("/root/.ssh/config", "StrictHostKeyChecking no\n")
+    env = {"PASSED": "on", "KEPT": "here"}
+    args = [*mpi.option, "--profile", profile, "-H", "a:1,b:2", "--interface", "eth0", "-x", "PASSED"]
+    script = 'echo "<${PMIX_RANK:-$PMI_RANK} $(hostname) $PASSED $GIVEN $(nproc) ${NCCL_SOCKET_IFNAME}>"'
+    words = json.loads(hosts[0].run("mpiboot", "argv", "--json", *args, "-x", "GIVEN=x", *sh(script), env=env).out)
+    output = hosts[0].run(*words, env=env).out
+    cpus = len(os.sched_getaffinity(0))
+    assert all(f"<{rank} {name} on x {cpus} eth0>" in output for rank, name in enumerate("abb")), output
+    wait_until(lambda: not hosts[1].find("ted"), "the daemon to end")
+    for host in hosts:  # mpirun is not tidy
+        host.run("sh", "-c", "rm -rf /tmp/ompi* /tmp/pmix* /tmp/prte*")
+
+
+def test_python_ranks_that_each_think_they_are_alone_fail(mpiboot):
+    """mpi4py is built for Open MPI here."""
+    args = ["-n", "6", "--mpirun", LAUNCHERS["mpich"][0], *python("mpi_demo.py")[:2]]
+    result = mpiboot("run", *args, TESTS / "cluster/programs/mpi_demo.py", status=1)
+    assert "MPI counts 1 of the 6 ranks" in result.last_words
+
+
+def test_collectives_that_are_not_built_say_how_to_build_them(testbed):
+    (host,) = testbed.add("a")
+    host.run("mount", "--bind", "/dev/null", "/mnt/mpiboot/lib/mpiboot/collectives-mpich.so")
+    words = host.run("mpiboot", "demo", "--mpirun", LAUNCHERS["mpich"][0], status=125).last_words
+    assert "not built for this MPI" in words and "make install MPICC=" in words
