@@ -36,7 +36,8 @@ LINK       = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed,--gc-section
 
 HELPER_DIR := $(BUILD)/lib/mpiboot
 PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo)
-MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so collectives-openmpi.so collectives-mpich.so)
+MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so finalize.so \
+                          collectives-openmpi.so collectives-mpich.so)
 HOOK       := $(HELPER_DIR)/python/sitecustomize.py
 PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
               $(PROGRAMS) $(MODULES) $(HOOK)
@@ -90,7 +91,7 @@ $(HELPER_DIR)/mpiboot-%: $(BUILD)/obj/lib/helpers/%.o $(INTERNALS)
 	$(LINK) -o $@ $^ $(TLS_LIBS) $(LIBS)
 
 # The rest are loaded into other programs, so they are never built with sanitizers.
-$(HELPER_DIR)/hostname.so: lib/shim/hostname.c Makefile | prerequisites
+$(HELPER_DIR)/%.so: lib/shim/%.c Makefile | prerequisites
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) $(LDFLAGS) -shared -o $@ $< -ldl
 

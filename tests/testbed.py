@@ -24,7 +24,9 @@ TESTS = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", TESTS.parent / "build")).resolve()
 PATH = "/mnt/mpiboot/bin:/mnt/programs:/usr/sbin:/usr/bin:/sbin:/bin"
 SECRET = "an example secret, long enough to pass"
-PATIENCE = 60  # seconds; only a hang takes this long, so no test is timed by it
+PATIENCE = int(
+    os.environ.get("PATIENCE", "60")
+)  # seconds; only a hang takes this long, so no test is timed by it
 IS_ROOT = os.geteuid() == 0
 TOOLS = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
 
@@ -38,6 +40,7 @@ mount -c --bind /proc/self/fd/3 mpiboot
 mount -c --bind /proc/self/fd/4 programs
 mount -c --bind /proc/self/fd/5 shared
 exec 3<&- 4<&- 5<&-
+mount -t sysfs sysfs /sys 2>/dev/null || true
 for folder in /tmp /var/tmp /dev/shm; do mount -t tmpfs host $folder; done
 for folder in /opt /run /root; do mount -t tmpfs -o mode=755 host $folder; done
 [ -e "$1" ] || {{ mkdir -p "$1"; mount --bind mpiboot "$1"; }}
@@ -177,6 +180,11 @@ class Process:
     def signal(self, signo):
         os.kill(self.pid, signo)
 
+    def interrupt_again(self):
+        """A second Ctrl-C, at a human's pace."""
+        time.sleep(0.05)
+        self.signal(signal.SIGINT)
+
     def kill(self):
         if not self.ended:
             with contextlib.suppress(ProcessLookupError):
@@ -215,7 +223,7 @@ class Host(Holder):
         self.env = {"PATH": PATH, "HOME": "/root", **testbed.env}
         self.sshd = None
         folders = [BUILD, TESTS / "cluster/programs", testbed.shared]
-        unshare = "unshare --net --uts --mount --pid --fork --kill-child --mount-proc".split()
+        unshare = "unshare --net --uts --ipc --mount --pid --fork --kill-child --mount-proc".split()
         super().__init__(
             [
                 *testbed.switch.enter("--net"),
@@ -252,7 +260,7 @@ class Host(Holder):
         """A variable given as None is left out."""
         merged = {**self.env, **(env or {})}
         variables = {name: value for name, value in merged.items() if value is not None}
-        enter = self.enter("--net", "--uts", "--mount", "--pid")
+        enter = self.enter("--net", "--uts", "--ipc", "--mount", "--pid")
         enter[0] = shutil.which(enter[0])
         command = [*enter, "/usr/bin/env", "-C", cwd, *argv]
         process = Process(command, forks=1 + forks, env=variables, **options)

@@ -1,17 +1,31 @@
 /* mpiboot run, and mpiboot demo. */
 #include "cli/cli.h"
 
+#include <poll.h>
 #include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ECHO_MS = 10, SLOW_READER_MS = 60000 };
 
 static mpiboot_job *job;
 
+/* One interrupt can arrive twice: timeout(1), for one, signals both us and our process group. */
+static bool is_second_interrupt(void)
+{
+    static long long first_ms;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    long long ms = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+    if (!first_ms)
+        first_ms = ms;
+    return ms - first_ms > ECHO_MS;
+}
+
 static void on_signal(int signo)
 {
-    static volatile sig_atomic_t interrupted;
-    bool again = signo == SIGINT && interrupted;
-    if (signo == SIGINT)
-        interrupted = 1;
-    mpiboot_job_signal(job, again ? SIGKILL : signo);
+    mpiboot_job_signal(job, signo == SIGINT && is_second_interrupt() ? SIGKILL : signo);
 }
 
 static int run(const struct invocation *invocation)
@@ -24,9 +38,13 @@ static int run(const struct invocation *invocation)
     hold_signals(false);
     while (mpiboot_job_wait(job, -1, &error) == MPIBOOT_PENDING)
         continue;
-    hold_signals(true);
 
+    /* The reason for a failure is worth waiting for a slow reader, until a signal says otherwise.
+     */
     const mpiboot_outcome *outcome = mpiboot_job_outcome(job);
+    if (outcome && strcmp(outcome->result, "failed") == 0)
+        poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, SLOW_READER_MS);
+    hold_signals(true);
     int status = !outcome          ? complain_of(error)
                  : outcome->status ? complain(outcome->status, outcome->hint, "%s", outcome->reason)
                                    : 0;

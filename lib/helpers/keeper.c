@@ -8,6 +8,7 @@
 #include "link/message.h"
 #include "sys/helpers.h"
 #include "sys/process.h"
+#include "sys/scratch.h"
 #include "sys/socket.h"
 
 #include <errno.h>
@@ -140,6 +141,17 @@ static void on_signal(struct keeper *keeper, const struct signalfd_siginfo *info
         message_send(keeper->supervisor, MESSAGE(MSG_SIGNAL, .number = signo));
 }
 
+/* Its guard does all this too, unless that was killed with it. */
+static int outlive_supervisor(const struct keeper *keeper)
+{
+    if (keeper->rank)
+        kill(-keeper->rank, SIGKILL);
+    if (getppid() == keeper->launcher && keeper->launcher > 1)
+        kill(keeper->launcher, SIGKILL);
+    scratch_remove(getenv(SCRATCH_VARIABLE));
+    return STATUS_FAULT;
+}
+
 static int keep(struct keeper *keeper, int signals)
 {
     struct pollfd fds[] = {{.fd = signals, .events = POLLIN},
@@ -159,11 +171,8 @@ static int keep(struct keeper *keeper, int signals)
         if (heard && message.type == MSG_RUN)
             start_rank(keeper, &message.run);
         buf_free(&storage);
-        if (!heard) {
-            if (keeper->rank)
-                kill(-keeper->rank, SIGKILL);
-            return STATUS_FAULT;
-        }
+        if (!heard)
+            return outlive_supervisor(keeper);
     }
     return keeper->status;
 }

@@ -15,20 +15,6 @@ static void end_with(struct supervisor *sup, mpiboot_error *error)
     mpiboot_error_free(error);
 }
 
-static void introduce(const struct supervisor *sup)
-{
-    const mpiboot_hosts *hosts = sup->hosts;
-    int ranks = hosts_ranks(hosts, sup->config, NULL);
-    if (hosts->source == &source_local)
-        say(&sup->listener, MPIBOOT_EVENT_INFO,
-            "%d rank%s on this machine, as no hosts were given or found", ranks, plural(ranks));
-    else
-        say(&sup->listener, MPIBOOT_EVENT_INFO, "%d rank%s on %zu host%s from %s; this is %s%s",
-            ranks, plural(ranks), hosts->count, plural((int64_t)hosts->count),
-            hosts->source->description, hosts->current ? hosts->current->name : hosts->outsider,
-            hosts_is_leader(hosts) ? ", the leader" : "");
-}
-
 static void take_role(struct supervisor *sup)
 {
     mpiboot_error *error = NULL;
@@ -37,8 +23,6 @@ static void take_role(struct supervisor *sup)
                                                      : worker_join(sup, &error);
     if (rc < 0)
         end_with(sup, error);
-    else
-        introduce(sup);
 }
 
 static void stand_by(struct supervisor *sup)

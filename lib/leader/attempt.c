@@ -11,7 +11,7 @@
 
 enum {
     LAUNCH_SILENCE_MS = 120000, /* with no new keeper; --timeout applies too */
-    ABORT_SETTLE_MS = 400,      /* for a rank that called MPI_Abort to exit, and give its status */
+    STRAGGLERS_MS = 30000,
     WIND_DOWN_MS = 600,
     WIND_DOWN_MS_PER_HOST = 10,
     RECENT_MS = 2000,
@@ -154,6 +154,20 @@ static void on_wind_down_overdue(void *arg)
     leader_succeed(leader);
 }
 
+/* Usually all is well. But peers wait for ever in MPI_Init for a rank that left before it. */
+static void on_stragglers(void *arg)
+{
+    struct leader *leader = arg;
+    struct roll running = {.shown = 8};
+    for (int rank = 0; rank < leader->ranks; rank++)
+        if (!leader->records[rank].run.ended_at)
+            roll_add(&running, "%d", rank);
+    say(&leader->sup->listener, MPIBOOT_EVENT_INFO,
+        "%d of %d ranks have exited 0, the first %g s ago; still running: %s", leader->ended,
+        leader->ranks, seconds(STRAGGLERS_MS), roll_finish(&running));
+    buf_free(&running.text);
+}
+
 static void on_rank_ended(struct leader *leader, int rank, int wait_status)
 {
     struct rank_run *run = &leader->records[rank].run;
@@ -163,8 +177,12 @@ static void on_rank_ended(struct leader *leader, int rank, int wait_status)
     run->wait_status = wait_status;
     leader->last_ended = rank;
     announce(leader, MPIBOOT_EVENT_RANK_ENDED, rank);
-    if (++leader->ended < leader->ranks || verdict_exists(&leader->verdict) ||
-        leader->phase != RUNNING)
+    leader->ended++;
+    if (verdict_exists(&leader->verdict) || leader->phase != RUNNING)
+        return;
+    if (leader->ended == 1)
+        leader_step(leader, STRAGGLERS_MS, on_stragglers);
+    if (leader->ended < leader->ranks)
         return;
 
     stall_stop(leader);
@@ -224,9 +242,13 @@ static void on_mpi_ended(struct member *member, int wait_status, const char *las
     buf_free(&reason);
 }
 
-static void on_aborting(struct member *member)
+static void on_aborting(struct member *member, bool keeper_died)
 {
-    char *what = must(format("mpirun aborted the job, or a keeper on %s was killed", member->name));
+    char *what = must(
+        keeper_died
+            ? format("a keeper on %s was killed, by mpirun or from outside", member->name)
+            : format(
+                  "mpirun aborted the job, as it does after MPI_Abort or when it loses a daemon"));
     if (member->leader->phase <= WINDING_DOWN)
         on_abort(member->leader, what);
     free(what);
@@ -293,7 +315,7 @@ void attempt_on_message(struct member *member, const struct message *message)
         on_mpi_ended(member, (int)message->mpi_ended.wait_status, message->mpi_ended.last_words);
         break;
     case MSG_ABORTING:
-        on_aborting(member);
+        on_aborting(member, message->number);
         break;
     default:
         break;

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "supervisor/faults.h"
 
 enum {
     ANSWER_MS = 15000, /* beyond the grace; a worker gives up on a stuck process sooner */
@@ -15,12 +14,18 @@ enum {
     LATECOMERS_MS = 5000,
     FIRST_PAUSE_MS = 500,
     LONGEST_PAUSE_MS = 30000,
+    HURRIED_READER_MS = 100,
     STOPPED_READER_MS = 1000,
 };
 
 static void sweep(void *arg);
 static void conclude(void *arg);
 static void drain(void *arg);
+
+static struct message final_message(const struct leader *leader)
+{
+    return (struct message){.type = MSG_FINAL, .final = leader->verdict.outcome.final};
+}
 
 static void next_step(struct leader *leader)
 {
@@ -55,6 +60,8 @@ static void on_unanswered(void *arg)
                          &(struct fault){CAUSE_HOST_LOST, STATUS_FAULT, NO_RANK,
                                          link_last_heard(member->link) * 1000, buf_str(&text),
                                          "check that host and the network"});
+            struct message final = final_message(leader);
+            link_send(member->link, &final); /* in case it is only slow */
             buf_free(&text);
         }
         member_drop(member);
@@ -78,6 +85,13 @@ static void ask_all(struct leader *leader, const struct message *message, int64_
         next_step(leader);
 }
 
+/* An outage that the peer time-out allows must not end the job, unless we were told to end it. */
+static int64_t answer_limit(const struct leader *leader)
+{
+    return ANSWER_MS +
+           (leader->told_to_stop ? 0 : config_number(leader->sup->config, OPT_PEER_TIMEOUT));
+}
+
 static void stop(void *arg)
 {
     struct leader *leader = arg;
@@ -89,7 +103,7 @@ static void stop(void *arg)
     push_stop(leader);
     stall_stop(leader);
     leader_enter(leader, STOPPING);
-    ask_all(leader, MESSAGE(MSG_STOP, .number = grace), grace + ANSWER_MS);
+    ask_all(leader, MESSAGE(MSG_STOP, .number = grace), grace + answer_limit(leader));
 }
 
 static void sweep(void *arg)
@@ -97,7 +111,7 @@ static void sweep(void *arg)
     struct leader *leader = arg;
     input_stop(leader);
     leader_enter(leader, SWEEPING);
-    ask_all(leader, MESSAGE(MSG_SWEEP), ANSWER_MS);
+    ask_all(leader, MESSAGE(MSG_SWEEP), answer_limit(leader));
 }
 
 static bool is_restartable(const struct leader *leader)
@@ -116,13 +130,9 @@ static void pause_and_restart(struct leader *leader)
         (int)config_number(leader->sup->config, OPT_MAX_RESTARTS));
     json_push(&leader->earlier_attempts, report_of_attempt(leader));
     outcome_free(&leader->verdict.outcome);
+    relay_finish(leader->relay, true);
     leader_enter(leader, PAUSING);
     leader_step(leader, pause, attempt_restart);
-}
-
-static struct message final_message(const struct leader *leader)
-{
-    return (struct message){.type = MSG_FINAL, .final = leader->verdict.outcome.final};
 }
 
 static void conclude(void *arg)
@@ -141,9 +151,8 @@ static void conclude(void *arg)
 
     /* A mistake that shows at once must not leave hosts that start just after us to wait an hour.
      */
-    bool mistake = verdict_is(&leader->verdict, CAUSE_PROGRAM) ||
-                   verdict_is(&leader->verdict, CAUSE_INPUT) ||
-                   verdict_is(&leader->verdict, CAUSE_SETUP);
+    bool mistake = leader->ranks == 0 && !verdict_is(&leader->verdict, CAUSE_TIMEOUT) &&
+                   !verdict_is(&leader->verdict, CAUSE_HOST_LOST);
     size_t absent = 0;
     for (size_t i = 0; i < leader->member_count; i++)
         absent += leader->members[i].state == ABSENT;
@@ -153,7 +162,6 @@ static void conclude(void *arg)
         door_close(leader); /* first, or a worker's next job could find this one */
 
     struct message final = final_message(leader);
-    timer_stop(&leader->time_limit);
     leader_enter(leader, CLOSING);
     ask_all(leader, &final, leader->awaits_latecomers ? LATECOMERS_MS : GOODBYE_MS);
 }
@@ -172,19 +180,33 @@ static void finish(void *arg)
     supervisor_finish(leader->sup, &leader->verdict.outcome);
 }
 
+/* Output that was lost to a stop makes the job a stopped one, though its ranks succeeded. */
+static void abandon_output(void *arg)
+{
+    struct leader *leader = arg;
+    say(&leader->sup->listener, MPIBOOT_EVENT_WARNING,
+        "the end of the output is lost, since nothing was reading it");
+    if (leader->verdict.outcome.final.status == 0 && verdict_exists(&leader->first_stop)) {
+        outcome_keep(&leader->verdict.outcome, &leader->first_stop.outcome.final);
+        supervisor_publish(leader->sup, &leader->verdict.outcome, report_of_job(leader));
+    }
+    finish(leader);
+}
+
 /* Like any program, a job that succeeded waits for its reader. One that did not must end. */
 void ending_output_progressed(void *arg)
 {
     struct leader *leader = arg;
     bool succeeded = leader->verdict.outcome.final.status == 0;
-    if (leader->phase != DRAINING)
+    if (leader->phase != DRAINING || leader->sup->finished)
         return;
     if (relay_finish(leader->relay, !succeeded))
         finish(leader);
     else if (leader->told_to_stop)
-        leader_step(leader, leader->hurried ? 0 : STOPPED_READER_MS, finish);
+        leader_step(leader, leader->hurried ? HURRIED_READER_MS : STOPPED_READER_MS,
+                    abandon_output);
     else if (!succeeded)
-        leader_step(leader, config_number(leader->sup->config, OPT_PEER_TIMEOUT), finish);
+        leader_step(leader, config_number(leader->sup->config, OPT_PEER_TIMEOUT), abandon_output);
 }
 
 /* Our report is written after the workers' are, so it is the one that stays on a shared disk. */
@@ -199,7 +221,7 @@ static void drain(void *arg)
 
 void leader_succeed(void *leader)
 {
-    sweep(leader);
+    stop(leader); /* which lets filters on the ranks' output finish */
 }
 
 void leader_fault(struct leader *leader, const struct fault *fault)
@@ -207,33 +229,31 @@ void leader_fault(struct leader *leader, const struct fault *fault)
     bool is_stop = same(fault->cause, CAUSE_SIGNAL) || same(fault->cause, CAUSE_TIME_LIMIT);
     bool is_loss = same(fault->cause, CAUSE_HOST_LOST);
     leader->final |= is_stop || is_loss;
+    if (is_stop && !leader->told_to_stop)
+        verdict_set(&leader->first_stop, fault);
     leader->told_to_stop |= is_stop;
 
     /*
-     * Once every rank has succeeded, a stop comes too late to matter. During the sweep, only a lost
-     * host does, since its output may be missing; all else is the sweep's own doing.
+     * Once every rank has succeeded, a stop comes too late to matter. From there on, only a lost
+     * host does, since its output may be missing; all else is our own doing.
      */
     bool succeeded = leader->phase >= WINDING_DOWN && leader->phase != PAUSING &&
                      !verdict_exists(&leader->verdict);
-    bool too_late = leader->phase >= CLOSING || (succeeded && is_stop) ||
-                    (leader->phase == SWEEPING && !is_loss);
+    bool too_late =
+        leader->phase >= CLOSING || (succeeded && is_stop) ||
+        ((leader->phase == SWEEPING || (succeeded && leader->phase == STOPPING)) && !is_loss);
     if (too_late) {
         if (is_stop)
             ending_output_progressed(leader);
         return;
     }
 
-    if (verdict_yields_to(&leader->verdict, fault)) {
-        struct final final = {fault->status, fault->cause, fault->reason, fault->hint};
-        outcome_keep(&leader->verdict.outcome, &final);
-        leader->verdict.rank = fault->rank;
-        leader->verdict.at_us = fault->at_us;
-    }
+    if (verdict_yields_to(&leader->verdict, fault))
+        verdict_set(&leader->verdict, fault);
     if (leader->phase >= STOPPING && leader->phase != PAUSING)
         return;
-    int64_t delay = (leader->verdict.at_us - now_us()) / 1000;
-    if (delay > 0 && delay < 1000 && !is_stop)
-        leader_step(leader, delay, stop);
+    if (leader->verdict.provisional && !is_stop)
+        leader_step(leader, (leader->verdict.at_us - now_us()) / 1000, stop);
     else
         stop(leader);
 }
@@ -248,6 +268,13 @@ void leader_fail(struct leader *leader, const char *cause, int status, const cha
     va_end(args);
     leader_fault(leader, &(struct fault){cause, status, NO_RANK, now_us(), buf_str(&reason), hint});
     buf_free(&reason);
+}
+
+void leader_fail_with(struct leader *leader, mpiboot_error *error)
+{
+    struct final final = final_of_error(error);
+    leader_fail(leader, final.cause, (int) final.status, final.hint, "%s", final.reason);
+    mpiboot_error_free(error);
 }
 
 void leader_hurry(struct leader *leader)

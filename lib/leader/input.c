@@ -13,6 +13,8 @@ struct input {
     bool pollable;
     bool ended;
     int64_t credit;
+    off_t start; /* -1 for a pipe */
+    bool used;
 };
 
 static void on_readable(void *arg);
@@ -44,9 +46,20 @@ static void on_readable(void *arg)
     if (got < 0 && try_again())
         return;
     input->ended = got <= 0;
+    input->used |= got > 0;
     input->credit -= most(got, 0);
     send_bytes(leader, (struct span){chunk, (size_t)most(got, 0)});
     update(leader);
+}
+
+static void rewind_input(struct leader *leader)
+{
+    struct input *input = leader->input;
+    if (input->used && input->start >= 0 && lseek(STDIN_FILENO, input->start, SEEK_SET) >= 0)
+        input->ended = false;
+    else if (input->used)
+        say(&leader->sup->listener, MPIBOOT_EVENT_WARNING,
+            "the piped input that an earlier attempt was given cannot be given again");
 }
 
 void input_start(struct leader *leader)
@@ -54,9 +67,11 @@ void input_start(struct leader *leader)
     if (!leader->input) {
         struct input *input = leader->input = must(calloc(1, sizeof *input));
         input->ended = isatty(STDIN_FILENO);
+        input->start = lseek(STDIN_FILENO, 0, SEEK_CUR);
         input->pollable = watch_start(&input->watch, &leader->sup->loop, STDIN_FILENO, EPOLLIN,
                                       on_readable, leader) == 0;
     }
+    rewind_input(leader);
     if (leader->input->ended)
         send_bytes(leader, (struct span){"", 0});
     leader->input->credit = INPUT_WINDOW;

@@ -92,8 +92,13 @@ struct leader {
     struct stall *stall;
 
     struct verdict verdict;
-    bool final;   /* no more attempts */
-    bool hurried; /* told to end at once */
+    struct verdict first_stop; /* even if it came too late to be the verdict */
+    struct {
+        const struct member *from;
+        int64_t at;
+    } passed_on[2]; /* the last SIGUSR1 and SIGUSR2 */
+    bool final;     /* no more attempts */
+    bool hurried;   /* told to end at once */
     bool told_to_stop;
     bool awaits_latecomers;
     json_t *earlier_attempts;
@@ -106,6 +111,9 @@ void leader_step(struct leader *leader, int64_t delay_ms, loop_fn *fn);
 
 /* members.c */
 void members_init(struct leader *leader);
+void members_start_home(struct leader *leader);
+/* Passes SIGUSR1 or SIGUSR2 to the ranks; once, if it was sent to every host. */
+void members_pass_on(const struct member *from, int signo);
 struct member *member_named(const struct leader *leader, const char *name);
 /* Takes over a link whose HELLO is still to come. */
 void member_connect(struct member *member, struct stream *stream);
@@ -132,6 +140,7 @@ void srun_start(struct leader *leader);
 void push_stop(struct leader *leader);
 
 /* plan.c */
+int plan_find_launcher(struct leader *leader, mpiboot_error **err);
 int plan_early(struct leader *leader, mpiboot_error **err);
 int plan_finally(struct leader *leader, mpiboot_error **err);
 
@@ -147,6 +156,8 @@ void attempt_end_output(struct member *member);
 void leader_fault(struct leader *leader, const struct fault *fault);
 void leader_fail(struct leader *leader, const char *cause, int status, const char *hint,
                  const char *fmt, ...) PRINTF(5);
+/* The same for an error, which it frees. */
+void leader_fail_with(struct leader *leader, mpiboot_error *error);
 void leader_succeed(void *leader);
 /* Cuts short every wait. */
 void leader_hurry(struct leader *leader);

@@ -29,7 +29,7 @@ static void on_signal(void *arg, int signo)
 {
     struct leader *leader = arg;
     if (signo == SIGUSR1 || signo == SIGUSR2) {
-        members_tell(leader, MESSAGE(MSG_SIGNAL, .number = signo));
+        members_pass_on(leader->home, signo);
         return;
     }
     struct buf text = {0};
@@ -130,18 +130,23 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
     leader->earlier_attempts = must(json_array());
     bool joined = sup->hosts->joined && sup->hosts->count > 1;
 
-    int rc = plan_early(leader, err);
-    if (rc == MPIBOOT_OK)
-        rc = check_file_limit(leader, err);
-    if (rc == MPIBOOT_OK)
-        rc = relay_new(&leader->relay, sup, &relay_owner, leader, err);
-    if (rc == MPIBOOT_OK && joined)
-        rc = door_open(leader, err);
-    if (rc < 0)
+    /* Workers find these two out for themselves. Of any other mistake they must be told. */
+    int rc = plan_find_launcher(leader, err);
+    if (rc < 0 || (joined && (rc = door_open(leader, err)) < 0))
         return rc;
-
+    leader->relay = relay_new(sup, &relay_owner, leader);
     supervisor_play(sup, &role, leader);
     members_init(leader);
+
+    mpiboot_error *error = NULL;
+    if (plan_early(leader, &error) < 0 || check_file_limit(leader, &error) < 0 ||
+        relay_open_folder(leader->relay, &error) < 0) {
+        leader->home->state = GONE;
+        leader_fail_with(leader, error);
+        return MPIBOOT_OK;
+    }
+    supervisor_introduce(sup);
+    members_start_home(leader);
 
     int64_t elapsed = now_ms() - sup->began;
     int64_t time_limit = config_number(sup->config, OPT_TIME_LIMIT);

@@ -1,12 +1,16 @@
 /* The workers: welcoming them, hearing from them, and losing them. */
 #include "leader/internal.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "supervisor/faults.h"
 #include "worker/worker.h"
 
 #include <inttypes.h>
 #include <sys/socket.h>
+
+enum { SAME_SIGNAL_MS = 1000 };
 
 struct member *member_named(const struct leader *leader, const char *name)
 {
@@ -18,6 +22,18 @@ void members_tell(struct leader *leader, const struct message *message)
 {
     for (size_t i = 0; i < leader->member_count; i++)
         link_send(leader->members[i].link, message);
+}
+
+void members_pass_on(const struct member *from, int signo)
+{
+    struct leader *leader = from->leader;
+    size_t which = signo == SIGUSR2;
+    if (from != leader->passed_on[which].from &&
+        now_ms() < leader->passed_on[which].at + SAME_SIGNAL_MS)
+        return;
+    leader->passed_on[which].from = from;
+    leader->passed_on[which].at = now_ms();
+    members_tell(leader, MESSAGE(MSG_SIGNAL, .number = signo));
 }
 
 bool check_version(struct leader *leader, const char *name, const struct hello *hello)
@@ -51,19 +67,33 @@ static void on_ready(struct member *member, const char *address, int64_t slots)
         return;
 
     mpiboot_error *error = NULL;
-    if (plan_finally(leader, &error) == MPIBOOT_OK) {
+    if (plan_finally(leader, &error) == MPIBOOT_OK)
         attempt_start(leader);
-        return;
-    }
-    struct final final = final_of_error(error);
-    leader_fail(leader, final.cause, (int) final.status, final.hint, "%s", final.reason);
-    mpiboot_error_free(error);
+    else
+        leader_fail_with(leader, error);
+}
+
+/* Before the launch, a host that goes may come back. Returns whether it is awaited. */
+static bool await_return(struct member *member, const char *reason)
+{
+    struct leader *leader = member->leader;
+    bool can_return = leader->door || (member->probe && member->state != CONNECTED);
+    if (leader->phase != GATHERING || member == leader->home || !can_return)
+        return false;
+    say(&leader->sup->listener, MPIBOOT_EVENT_WARNING, "%s; waiting for it to come back", reason);
+    member_drop(member);
+    if (member->probe)
+        probe_start(member->probe);
+    return true;
 }
 
 static void on_fault(struct member *member, struct fault fault)
 {
     fault.at_us = link_our_time(member->link, fault.at_us);
-    if (fault.status > 0 && fault.status <= UINT8_MAX)
+    char *reason = must(text_clean(fault.reason, 1000));
+    bool returns = same(fault.cause, CAUSE_HOST_LOST) && await_return(member, reason);
+    free(reason);
+    if (!returns && fault.status > 0 && fault.status <= UINT8_MAX)
         leader_fault(member->leader, &fault);
 }
 
@@ -86,7 +116,7 @@ static void on_message(void *arg, const struct message *message)
         if (message->number == SIGKILL)
             leader_hurry(leader);
         else if (message->number == SIGUSR1 || message->number == SIGUSR2)
-            members_tell(leader, message);
+            members_pass_on(member, (int)message->number);
         break;
     case MSG_STOPPED:
     case MSG_SWEPT:
@@ -111,19 +141,14 @@ void member_drop(struct member *member)
 static void on_lost(void *arg, enum link_end how)
 {
     struct member *member = arg;
-    struct leader *leader = member->leader;
     struct buf text = {0};
     struct fault fault = fault_of_lost_link(member->link, how, member->name, &text);
-    if (leader->phase == GATHERING && leader->door) {
-        say(&leader->sup->listener, MPIBOOT_EVENT_WARNING, "%s; waiting for it to join again",
-            fault.reason);
-    } else if (leader->phase < CLOSING) {
-        if (strstr(fault.reason, NOT_INSTALLED))
-            fault.hint =
-                "install it on every host, at the same path; or do without, with --plain-ssh";
-        leader_fault(leader, &fault);
+    if (strstr(fault.reason, NOT_INSTALLED))
+        fault.hint = "install it on every host, at the same path; or do without, with --plain-ssh";
+    if (!await_return(member, fault.reason)) {
+        leader_fault(member->leader, &fault);
+        member_drop(member);
     }
-    member_drop(member);
     buf_free(&text);
 }
 
@@ -148,12 +173,11 @@ void member_welcome(struct member *member, struct link *link)
     link_send(link, MESSAGE(MSG_WELCOME, .welcome = terms_for(leader->terms, member)));
 }
 
-static void member_be_home(struct member *member)
+void members_start_home(struct leader *leader)
 {
-    struct leader *leader = member->leader;
+    struct member *member = leader->home;
     int ends[2];
     must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? member : NULL);
-    leader->home = member;
     worker_serve_home(leader->sup, ends[1]);
     member_welcome(member,
                    must(link_open_socket(&leader->sup->loop, ends[0], &link_owner, member)));
@@ -175,5 +199,5 @@ void members_init(struct leader *leader)
                                            .rank = NO_RANK,
                                            .stream = STREAM_ERR};
     }
-    member_be_home(&leader->members[hosts->current ? hosts->current->index : hosts->count]);
+    leader->home = &leader->members[hosts->current ? hosts->current->index : hosts->count];
 }

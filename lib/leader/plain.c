@@ -146,6 +146,7 @@ int plain_start(struct supervisor *sup, mpiboot_error **err)
     if (rc < 0 || (rc = await_others(plain, err)) < 0)
         return rc;
     supervisor_play(sup, &role, plain);
+    supervisor_introduce(sup);
     timer_start(&plain->timer, &sup->loop, 0, poll_hosts, plain);
     return MPIBOOT_OK;
 }

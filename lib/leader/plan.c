@@ -31,7 +31,7 @@ static int check_user_settings(const struct launch *launch, mpiboot_error **err)
     return MPIBOOT_OK;
 }
 
-int plan_early(struct leader *leader, mpiboot_error **err)
+int plan_find_launcher(struct leader *leader, mpiboot_error **err)
 {
     struct supervisor *sup = leader->sup;
     struct buf found = {0};
@@ -43,10 +43,14 @@ int plan_early(struct leader *leader, mpiboot_error **err)
                                            .env = &sup->env,
                                            .mpirun = must_span(&leader->mpirun).data,
                                            .supervised = true};
+    return rc;
+}
 
+int plan_early(struct leader *leader, mpiboot_error **err)
+{
+    struct supervisor *sup = leader->sup;
     struct launch launch = {0};
-    if (rc == MPIBOOT_OK)
-        rc = launch_survey(&leader->given, err);
+    int rc = launch_survey(&leader->given, err);
     if (rc == MPIBOOT_OK)
         rc = launch_plan(&launch, &leader->given, &sup->listener, err);
     if (rc == MPIBOOT_OK)

@@ -1,6 +1,9 @@
 #include "leader/verdict.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "supervisor/faults.h"
+#include "supervisor/supervisor.h"
 #include "sys/process.h"
 
 bool verdict_is(const struct verdict *verdict, const char *cause)
@@ -12,6 +15,21 @@ bool verdict_may_be_a_stop(const struct verdict *verdict)
 {
     return verdict_is(verdict, CAUSE_RANK) &&
            is_stop_signal((int)verdict->outcome.final.status - STATUS_SIGNAL);
+}
+
+/* Such a fault is dated ahead, to give the real cause time to arrive. */
+static bool is_provisional(const struct fault *fault)
+{
+    return fault->at_us > now_us() + (int64_t)ABORT_SETTLE_MS * 1000 / 2;
+}
+
+void verdict_set(struct verdict *verdict, const struct fault *fault)
+{
+    struct final final = final_of_fault(fault);
+    outcome_keep(&verdict->outcome, &final);
+    verdict->rank = fault->rank;
+    verdict->at_us = fault->at_us;
+    verdict->provisional = is_provisional(fault);
 }
 
 bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault)
@@ -28,5 +46,8 @@ bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault)
         return in_hindsight;
     if (same(fault->cause, CAUSE_SIGNAL))
         return in_hindsight && (of_launcher || verdict_may_be_a_stop(verdict));
+    bool by_rank = same(fault->cause, CAUSE_RANK) && fault->rank != NO_RANK;
+    if (by_rank && (verdict->provisional || fault->rank == verdict->rank))
+        return !verdict_is(verdict, CAUSE_STALL) && !is_provisional(fault);
     return fault->at_us < verdict->at_us;
 }

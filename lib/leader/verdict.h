@@ -8,6 +8,7 @@ struct verdict {
     struct outcome outcome;
     int64_t rank;
     int64_t at_us;
+    bool provisional; /* mpirun gave up, and a rank may yet turn out to be why */
 };
 
 static inline bool verdict_exists(const struct verdict *verdict)
@@ -16,10 +17,13 @@ static inline bool verdict_exists(const struct verdict *verdict)
 }
 
 bool verdict_is(const struct verdict *verdict, const char *cause);
+void verdict_set(struct verdict *verdict, const struct fault *fault);
 /* Whether `fault` explains the end better than the verdict does. */
 bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault);
 /* Whether a stop that was sent to every process would look like this, until it reaches us. */
 bool verdict_may_be_a_stop(const struct verdict *verdict);
 
-/* How much later than its effects a cause can come to light. */
-enum { HINDSIGHT_MS = 250 };
+enum {
+    HINDSIGHT_MS = 250,    /* how much later than its effects a cause can come to light */
+    ABORT_SETTLE_MS = 400, /* for a rank that called MPI_Abort to exit, and give its status */
+};

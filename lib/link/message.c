@@ -43,6 +43,7 @@ static const struct field layouts[MSG_TYPES][MAX_FIELDS] = {
                    T(fault.reason), T(fault.hint)},
     [MSG_RANK_ENDED] = {N(ended.rank), N(ended.wait_status), N(ended.at_us)},
     [MSG_MPI_ENDED] = {N(mpi_ended.wait_status), T(mpi_ended.last_words)},
+    [MSG_ABORTING] = {N(number)},
     [MSG_STOP] = {N(number)},
     [MSG_KEEPER] = {N(keeper.rank), N(keeper.local_rank), N(keeper.local_ranks)},
     [MSG_RUN] = {T(run.directory), T(run.path), L(run.argv), L(run.variables), L(run.defaults),

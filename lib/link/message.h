@@ -195,7 +195,8 @@ struct message {
             const char *host;
             struct span text;
         } event;
-        int64_t number; /* SIGNAL: the signal. STOP: the grace in ms. NOT_RUN: errno */
+        /* SIGNAL: the signal. STOP: the grace in ms. NOT_RUN: errno. ABORTING: a keeper died. */
+        int64_t number;
     };
 };
 

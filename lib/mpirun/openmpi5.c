@@ -152,7 +152,7 @@ static void supervise(struct launch *launch, const struct supervision *how)
 
 static void set_daemon_variables(const struct host_setup *setup, struct strv *env)
 {
-    const char *interface = setup->alone ? "lo" : setup->interface;
+    const char *interface = setup->interface;
     env_unset(env, "OMPI_MCA_orte_default_hostfile");
     env_unset(env, "PRTE_MCA_prte_default_hostfile");
     if (interface) {

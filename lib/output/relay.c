@@ -232,15 +232,20 @@ static bool are_one_file(int a, int b)
            first.st_ino == second.st_ino;
 }
 
-int relay_new(struct relay **out, struct supervisor *sup, const struct relay_owner *owner,
-              void *arg, mpiboot_error **err)
+int relay_open_folder(struct relay *relay, mpiboot_error **err)
 {
-    const char *folder = config_text(sup->config, OPT_OUTPUT_DIR);
+    const char *folder = relay->folder;
     if (folder && (dir_make_all(folder) < 0 || access(folder, W_OK | X_OK) < 0))
         return fail_invalid(err, "give --output-dir a folder that this user can write",
                             "cannot write to the folder %s: %s", folder, strerror(errno));
+    if (folder)
+        relay->files = writer_start(&relay->sup->loop, on_written, relay);
+    return MPIBOOT_OK;
+}
 
-    struct relay *relay = *out = must(malloc(sizeof *relay));
+struct relay *relay_new(struct supervisor *sup, const struct relay_owner *owner, void *arg)
+{
+    struct relay *relay = must(malloc(sizeof *relay));
     *relay = (struct relay){
         .sup = sup,
         .owner = owner,
@@ -252,14 +257,12 @@ int relay_new(struct relay **out, struct supervisor *sup, const struct relay_own
         .tags = config_flag(sup->config, OPT_TAG_OUTPUT),
         .timestamps = config_flag(sup->config, OPT_TIMESTAMP_OUTPUT),
         .shown = config_text(sup->config, OPT_SHOW_RANKS),
-        .folder = folder,
+        .folder = config_text(sup->config, OPT_OUTPUT_DIR),
         .window = LARGEST_WINDOW,
     };
     if (!sup->has_sink)
         relay->out.writer = writer_start(&sup->loop, on_written, relay);
     if (!sup->has_sink && !relay->shared)
         relay->err.writer = writer_start(&sup->loop, on_written, relay);
-    if (folder)
-        relay->files = writer_start(&sup->loop, on_written, relay);
-    return MPIBOOT_OK;
+    return relay;
 }

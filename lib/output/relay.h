@@ -31,8 +31,9 @@ struct relay_owner {
 
 struct relay;
 
-int relay_new(struct relay **out, struct supervisor *sup, const struct relay_owner *owner,
-              void *arg, mpiboot_error **err);
+struct relay *relay_new(struct supervisor *sup, const struct relay_owner *owner, void *arg);
+/* Prepares --output-dir, if it was given. */
+int relay_open_folder(struct relay *relay, mpiboot_error **err);
 /* Divides the memory that output may take. */
 void relay_share_among(struct relay *relay, int ranks);
 /* How many bytes each feed may have in flight. */

@@ -1,14 +1,14 @@
 """Loaded by each Python rank, by way of PYTHONPATH, so that its failure ends the job.
 
-A rank that raises can hang on its way out: mpi4py waits in MPI_Finalize for peers that
-are waiting for it, and Python waits for its threads. This tells the supervisor at once,
-which also settles who failed first. It leaves no trace in the environment.
+A rank that fails can hang on its way out: mpi4py waits in MPI_Finalize for peers that
+are waiting for it, and Python waits for its threads. This keeps it out of the first, and
+tells the supervisor of an exception at once, which also settles who failed first. It
+leaves no trace in the environment.
 """
 
 from __future__ import annotations
 
 import atexit
-import builtins
 import faulthandler
 import os
 import signal
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 NOTES = os.environ.pop("_MPIBOOT_NOTES", "")
 PID = os.getpid()
+HERE = os.path.dirname(os.path.abspath(__file__))
 
 
 def step_aside() -> None:
     """Leaves the search path, and loads the sitecustomize that this one shadows."""
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [path for path in sys.path if path != here]
-    rest = [path for path in os.environ.pop("PYTHONPATH", "").split(":") if path != here]
+    sys.path[:] = [path for path in sys.path if path != HERE]
+    rest = [path for path in os.environ.pop("PYTHONPATH", "").split(":") if path != HERE]
     if any(rest):
         os.environ["PYTHONPATH"] = ":".join(rest)
 
@@ -45,18 +45,13 @@ def open_notes() -> int:
     return os.open(NOTES, os.O_WRONLY | os.O_NONBLOCK)
 
 
-def failing(status: int, why: str) -> None:
-    if os.getpid() != PID or status == 0:
+def failing(why: str) -> None:
+    if os.getpid() != PID:
         return
+    threading = sys.modules.get("threading")
+    held = threading is not None and sum(not t.daemon for t in threading.enumerate()) > 1
     try:
-        if "mpi4py.MPI" in sys.modules:  # abort at exit, as under `python -m mpi4py`
-            __import__("mpi4py.run").run.set_abort_status(status)
-        sys.stdout.flush()
-        sys.stderr.flush()
-    except Exception:  # the report matters more than any of that
-        pass
-    try:
-        note = f"\n@failing {PID} {status} {' '.join(why[:900].split())}\n"
+        note = f"\n@failing {PID} {int(held)} {' '.join(why[:900].split())}\n"
         os.write(open_notes(), note.encode(errors="replace"))
     except OSError:
         pass
@@ -67,7 +62,7 @@ def raised(error: BaseException, traceback: TracebackType | None) -> None:
     outermost = traceback is not None and traceback.tb_frame.f_back is None
     if outermost and isinstance(error, Exception):
         name = type(error).__name__
-        failing(1, f"{name}: {error}" if str(error) else name)
+        failing(f"{name}: {error}" if str(error) else name)
 
 
 def watch_exceptions() -> None:
@@ -96,40 +91,39 @@ def called_by_a_program() -> bool:
     return frame.f_code.co_name in ("<module>", "_run_module_as_main", "_bootstrap")
 
 
-class Witness:
-    """Rides on a SystemExit, which has no hook, to see whether anything catches it."""
+class Mpi4pyWatcher:
+    """A finder that finds nothing, but sees mpi4py's settings just before they take effect."""
 
-    def __init__(self, code: object) -> None:
-        self.code = code
-
-    def __del__(self) -> None:
-        # Only the interpreter itself lets go of the exception with no frame running.
-        if sys is None or sys.is_finalizing() or sys._getframe().f_back is not None:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name != "mpi4py.MPI" or "MPI4PY_RC_FINALIZE" in os.environ:
             return
-        if isinstance(self.code, int):
-            failing(self.code & 0xFF, "")
-        elif self.code is not None:
-            failing(1, str(self.code))
+        rc = sys.modules["mpi4py"].rc
+        if rc.finalize is None and rc.initialize is True:
+            try:
+                helper = __import__("ctypes").CDLL(f"{HERE}/../finalize.so")
+            except (ImportError, OSError):
+                return
+            rc.finalize = False
+            atexit.register(leave_mpi, helper.mpiboot_finalize_on_success)
 
 
-def witnessed(leave: Callable[..., object]) -> Callable[..., None]:
-    def exit(*args: object, **kwargs: object) -> None:
-        try:
-            leave(*args, **kwargs)
-        except SystemExit as error:
-            vars(error)["_mpiboot"] = Witness(error.code)
-            raise
+def leave_mpi(finalize_on_success: Callable[[object, object], int]) -> None:
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi is None or os.getpid() != PID or not mpi.Is_initialized() or mpi.Is_finalized():
+        return
+    library = sys.modules["ctypes"].CDLL(mpi.__file__)
+    finalize_on_success(library.MPI_Finalize, library.MPI_Finalized)
 
-    return exit
+    promised = os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or "1"
+    if mpi.COMM_WORLD.size == 1 and promised != "1":
+        failing(f"MPI counts 1 of the {promised} ranks: mpi4py was built for another MPI")
 
 
 def install() -> None:
     faulthandler.register(signal.SIGURG, file=open_notes(), all_threads=True)
     os.register_at_fork(after_in_child=lambda: faulthandler.unregister(signal.SIGURG))
     watch_exceptions()
-    for owner, name in ((sys, "exit"), (builtins, "exit"), (builtins, "quit")):
-        if hasattr(owner, name):
-            setattr(owner, name, witnessed(getattr(owner, name)))
+    sys.meta_path.insert(0, Mpi4pyWatcher())
 
 
 try:

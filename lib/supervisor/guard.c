@@ -1,48 +1,15 @@
 #include "supervisor/guard.h"
 
 #include "base/clock.h"
-#include "base/error.h"
-#include "sys/file.h"
 #include "sys/process.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { UNKILLABLE_MS = 5000 };
-
-static bool make_folder(char *path, size_t size, const char *base)
-{
-    if (!base || *base != '/' || strpbrk(base, " :;,\t\n\"'$\\") ||
-        (size_t)snprintf(path, size, "%s/mpiboot-XXXXXX", base) >= size || !mkdtemp(path))
-        *path = '\0';
-    return *path != '\0';
-}
-
-int scratch_create(struct scratch *scratch, mpiboot_error **err)
-{
-    const char *bases[] = {getenv("TMPDIR"), "/tmp", "/dev/shm", "/var/tmp",
-                           getenv("XDG_RUNTIME_DIR")};
-    *scratch = (struct scratch){0};
-    for (size_t i = 0; !*scratch->dir && i < COUNT(bases); i++)
-        make_folder(scratch->dir, sizeof scratch->dir, bases[i]);
-    if (!*scratch->dir)
-        return fail(err, MPIBOOT_E_SYSTEM, "set TMPDIR to a short path that this user can write",
-                    "cannot make a folder in TMPDIR, /tmp, /dev/shm or /var/tmp");
-    if (!make_folder(scratch->memory_dir, sizeof scratch->memory_dir, "/dev/shm"))
-        memcpy(scratch->memory_dir, scratch->dir, sizeof scratch->dir);
-    return MPIBOOT_OK;
-}
-
-void scratch_remove(const struct scratch *scratch)
-{
-    dir_remove_all(scratch->dir);
-    dir_remove_all(scratch->memory_dir);
-}
 
 void clean_up(const struct scratch *scratch, int caller)
 {
@@ -53,7 +20,7 @@ void clean_up(const struct scratch *scratch, int caller)
     for (children_reap(NULL); children_kill_strays(NULL) && now_ms() < deadline;
          children_reap(NULL))
         sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_nsec = 10000000});
-    scratch_remove(scratch);
+    scratch_remove(scratch->dir);
     /* Closing would not be seen if the caller forked while our end was still in its hands. */
     shutdown(caller, SHUT_RDWR);
 }

@@ -4,19 +4,7 @@
  */
 #pragma once
 
-#include "mpiboot.h"
-
-#include <sys/types.h>
-
-/* A job's private folders. Their paths are short and plain, to suit sockets, PATH and LD_PRELOAD.
- */
-struct scratch {
-    char dir[80];
-    char memory_dir[80]; /* under /dev/shm, where that can be written */
-};
-
-int scratch_create(struct scratch *scratch, mpiboot_error **err);
-void scratch_remove(const struct scratch *scratch);
+#include "sys/scratch.h"
 
 /*
  * Returns only in the inner process, with a descriptor that hangs up if the guard dies; -1 if there

@@ -219,7 +219,7 @@ int supervisor_init(struct supervisor *sup, bool has_caller, mpiboot_error **err
     int signals = signalfd(-1, &blocked, SFD_NONBLOCK | SFD_CLOEXEC);
     if (lifeline < 0 || signals < 0 || loop_init(&sup->loop) < 0) {
         perror("mpiboot: the supervisor cannot start");
-        scratch_remove(&sup->scratch);
+        scratch_remove(sup->scratch.dir);
         _exit(STATUS_FAULT);
     }
     watch_start(&sup->signals, &sup->loop, signals, EPOLLIN, on_signals, sup);
@@ -238,6 +238,20 @@ void supervisor_play(struct supervisor *sup, const struct role *role, void *arg)
 {
     sup->role = role;
     sup->role_arg = arg;
+}
+
+void supervisor_introduce(const struct supervisor *sup)
+{
+    const mpiboot_hosts *hosts = sup->hosts;
+    int ranks = hosts_ranks(hosts, sup->config, NULL);
+    if (hosts->source == &source_local)
+        say(&sup->listener, MPIBOOT_EVENT_INFO,
+            "%d rank%s on this machine, as no hosts were given or found", ranks, plural(ranks));
+    else
+        say(&sup->listener, MPIBOOT_EVENT_INFO, "%d rank%s on %zu host%s from %s; this is %s%s",
+            ranks, plural(ranks), hosts->count, plural((int64_t)hosts->count),
+            hosts->source->description, hosts->current ? hosts->current->name : hosts->outsider,
+            hosts_is_leader(hosts) ? ", the leader" : "");
 }
 
 void supervisor_run(struct supervisor *sup)

@@ -45,6 +45,8 @@ struct supervisor {
 /* Forks the guard, and reads the job if there is a caller. */
 int supervisor_init(struct supervisor *sup, bool has_caller, mpiboot_error **err);
 void supervisor_play(struct supervisor *sup, const struct role *role, void *arg);
+/* Says where the hosts came from, and how many ranks there will be. */
+void supervisor_introduce(const struct supervisor *sup);
 /* Runs the loop until the role has finished and the caller has been told. */
 _Noreturn void supervisor_run(struct supervisor *sup);
 

@@ -88,6 +88,34 @@ bool procfs_is_dying(pid_t pid)
     return dying;
 }
 
+bool procfs_is_stopped(pid_t pid)
+{
+    struct buf status = {0};
+    read_process(pid, "status", &status);
+    char state = *after(&status, "\nState:\t");
+    buf_free(&status);
+    return state == 'T' || state == 't';
+}
+
+bool procfs_group_heeds(pid_t group, int signo)
+{
+    size_t count;
+    size_t deaf = 0;
+    bool heeds = false;
+    struct buf status = {0};
+    pid_t *pids = procfs_children(&count);
+    for (size_t i = 0; !heeds && i < count; i++) {
+        if (getpgid(pids[i]) != group)
+            continue;
+        read_process(pids[i], "status", &status);
+        heeds = !(strtoull(after(&status, "\nSigIgn:"), NULL, 16) >> (signo - 1) & 1);
+        deaf += !heeds;
+    }
+    buf_free(&status);
+    free(pids);
+    return heeds || deaf == 0;
+}
+
 uint64_t procfs_pending_signals(pid_t pid)
 {
     struct buf status = {0};

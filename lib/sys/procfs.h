@@ -9,6 +9,11 @@
 pid_t *procfs_children(size_t *count);
 /* Whether the process is already on its way out: exiting, dumping core, or a zombie. */
 bool procfs_is_dying(pid_t pid);
+/* Whether the process is stopped, as by SIGSTOP or a debugger. */
+bool procfs_is_stopped(pid_t pid);
+/* Whether a child of ours is in that group and does not ignore `signo`; true if it cannot be told.
+ */
+bool procfs_group_heeds(pid_t group, int signo);
 /* The signals that were sent to the process and are blocked there: bit N-1 for signal N. */
 uint64_t procfs_pending_signals(pid_t pid);
 /* Adds what the process is doing, such as "sleeping in futex_wait". */

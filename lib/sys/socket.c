@@ -32,6 +32,8 @@ static int tune(int fd)
         set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
         /* TCP doubles its pause between retries, which can make an outage seem twice as long. */
         set_option(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, 1000);
+        /* It would then run out of retries in 15 s; the link has a time-out of its own. */
+        set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, 3600 * 1000);
         set_option(fd, IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, 1);
     }
     return fd;

@@ -1,6 +1,7 @@
 /* Wording a rank's failure: who, how, its last error line, and a hint where the cause shows. */
 #include "worker/rank.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "sys/procfs.h"
@@ -9,22 +10,23 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
+#define ABORT_SIGN "application called MPI_Abort"
+
 enum {
     MAX_ERROR_LINE = 700, /* SageMaker shows 1,024 characters, and the hint should fit too */
     SMALL_SHM_MB = 1024,
+    FRESH_US = 2000000, /* for a wrapper to pass a failure on */
     HEAD_START_US = 100000,
 };
 
 /* What MPI and interpreters print after the words that matter. */
 static bool is_noise(struct span line)
 {
-    static const char *const signs[] = {"] *** ",
-                                        "] Signal: ",
-                                        "] Signal code: ",
-                                        "] Failing at address: ",
-                                        "application called MPI_Abort",
-                                        "destroy_process_group() was not called",
-                                        "resource_tracker:"};
+    static const char *const signs[] = {
+        "] *** ",           "] Signal: ",
+        "] Signal code: ",  "] Failing at address: ",
+        ABORT_SIGN,         "destroy_process_group() was not called",
+        "resource_tracker:"};
     size_t ruler = 0;
     while (ruler < line.len && strchr("-=*", line.data[ruler]))
         ruler++;
@@ -61,36 +63,74 @@ static void add_hint(struct buf *hint, const struct worker *worker, int signo)
     }
 }
 
-void blame(struct rank *rank, int wait_status, int64_t at_us, struct span why)
+bool exception_stands(const struct rank *rank)
+{
+    const struct exception *exception = &rank->exception;
+    return exception->pid &&
+           (now_us() - exception->at_us < FRESH_US || kill(exception->pid, 0) == 0);
+}
+
+static void tell(struct rank *rank)
 {
     struct worker *worker = rank->worker;
     struct buf reason = {0};
     struct buf last = {0};
     struct buf hint = {0};
-    if (why.len)
-        text_add_clean(&last, why, MAX_ERROR_LINE);
+    if (exception_stands(rank))
+        text_add_clean(&last, buf_span(&rank->exception.text), MAX_ERROR_LINE);
     else
         add_last_error(&last, buf_span(&rank->err.tail));
     buf_printf(&reason, "rank %" PRId64 " on %s ", rank->number, worker->job.name);
-    describe_end(&reason, wait_status);
+    describe_end(&reason, rank->blame.wait_status);
     if (last.len)
         buf_printf(&reason, ": %s", buf_str(&last));
 
     /* A wrapper script passes on a signal's death as a status. */
-    int status = shell_status(wait_status);
-    int signo = status - STATUS_SIGNAL;
-    add_hint(&hint, worker, signo);
+    int status = shell_status(rank->blame.wait_status);
+    add_hint(&hint, worker, status - STATUS_SIGNAL);
+    rank->blame.explained = exception_stands(rank);
+    rank->blame.heard_at = rank->err.heard_at;
+    link_send(worker->leader,
+              MESSAGE(MSG_FAULT, .fault = {CAUSE_RANK, status, rank->number, rank->blame.at_us,
+                                           buf_str(&reason), buf_str(&hint)}));
+    buf_free(&reason);
+    buf_free(&last);
+    buf_free(&hint);
+}
+
+void blame(struct rank *rank, int wait_status, int64_t at_us)
+{
+    if (rank->blame.wait_status)
+        return;
     /*
      * A process closes its sockets before its end is known, so its peers can fail first. No peer's
      * death brings these signals, so a rank that dies of one is taken to have begun earlier.
      */
+    int signo = shell_status(wait_status) - STATUS_SIGNAL;
     if (signo == SIGKILL || (rank->was_dying && (signo == SIGSEGV || signo == SIGBUS)))
         at_us = (rank->was_dying ? rank->signalled_us : at_us) - HEAD_START_US;
+    if (exception_stands(rank))
+        at_us = least(at_us, rank->exception.at_us);
+    rank->blame = (struct blame){.wait_status = wait_status, .at_us = at_us};
+    tap_drain(&rank->err);
+    tell(rank);
+}
 
-    rank->blamed = true;
-    link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = {CAUSE_RANK, status, rank->number, at_us,
-                                                           buf_str(&reason), buf_str(&hint)}));
-    buf_free(&reason);
-    buf_free(&last);
-    buf_free(&hint);
+void blame_again(struct rank *rank)
+{
+    if (rank->blame.wait_status && !rank->blame.explained &&
+        rank->err.heard_at != rank->blame.heard_at)
+        tell(rank);
+}
+
+bool blame_for_abort(struct rank *rank)
+{
+    tap_drain(&rank->err);
+    const struct buf *tail = &rank->err.tail;
+    const char *call = memmem(buf_str(tail), tail->len, ABORT_SIGN, strlen(ABORT_SIGN));
+    const char *comma = call ? strchr(call, ',') : NULL;
+    if (comma && !rank->signalled_us)
+        blame(rank, W_EXITCODE((int)most(strtol(comma + 1, NULL, 10) & 0xff, 1), 0),
+              rank->err.heard_at);
+    return comma != NULL;
 }

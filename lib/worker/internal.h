@@ -30,6 +30,7 @@ struct mpi_process {
     struct tap output;
     struct watch listener; /* for the stand-in */
     struct timer signal_check;
+    int64_t suspended_ms;
     struct strv env;
 };
 

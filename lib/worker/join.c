@@ -243,6 +243,7 @@ int worker_join(struct supervisor *sup, mpiboot_error **err)
                                .on_connected = on_connected,
                                .arg = join};
     supervisor_play(sup, &role, join);
+    supervisor_introduce(sup);
     timer_start(&join->deadline, &sup->loop,
                 is_doomed(join) ? least(timeout, DOOMED_WAIT_MS) : sup->began + timeout - now_ms(),
                 on_deadline, join);

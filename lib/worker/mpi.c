@@ -1,6 +1,7 @@
 /* Running mpirun or its daemon, and passing on the stand-in's requests for daemons elsewhere. */
 #include "worker/rank.h"
 
+#include "base/clock.h"
 #include "base/env.h"
 #include "base/error.h"
 #include "base/shell.h"
@@ -55,8 +56,18 @@ static void check_signals(void *arg)
             return;
         }
     }
-    timer_start(&worker->mpi.signal_check, &worker->sup->loop, SIGNAL_CHECK_MS, check_signals,
-                worker);
+    /* Ranks need it to finalize, so one that stays suspended would hang them. */
+    int64_t *suspended = &worker->mpi.suspended_ms;
+    *suspended = procfs_is_stopped(worker->mpi.child.pid) ? *suspended + SIGNAL_CHECK_MS : 0;
+    if (*suspended > config_number(worker->job.config, OPT_PEER_TIMEOUT))
+        worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT,
+                     "something sent it SIGSTOP, or a debugger holds it",
+                     "%s on %s has been suspended for %g s",
+                     worker->is_home ? "mpirun" : worker->job.dialect->daemon, worker->job.name,
+                     seconds(*suspended));
+    else
+        timer_start(&worker->mpi.signal_check, &worker->sup->loop, SIGNAL_CHECK_MS, check_signals,
+                    worker);
 }
 
 bool mpi_spawn(struct worker *worker, struct spawn how,

@@ -8,6 +8,20 @@
 
 #include <unistd.h>
 
+/* A profile may have put words before the leader's. */
+static void compare_programs(const struct worker *worker)
+{
+    const struct strv *ours = &worker->sup->config->program;
+    const struct strv *leaders = &worker->job.config->program;
+    bool alike = leaders->count >= ours->count;
+    for (size_t i = 1; alike && i <= ours->count; i++)
+        alike = same(ours->items[ours->count - i], leaders->items[leaders->count - i]);
+    if (!alike)
+        say(&worker->sup->listener, MPIBOOT_EVENT_WARNING,
+            "this host was given another program or other arguments than the leader, and runs the "
+            "leader's");
+}
+
 static bool take_assignment(struct worker *worker, const struct welcome *welcome)
 {
     struct assignment *job = &worker->job;
@@ -34,6 +48,8 @@ static bool take_assignment(struct worker *worker, const struct welcome *welcome
         if (job->config->program.count && config_has(job->config, OPT_MPI))
             job->dialect = dialect_named(config_text(job->config, OPT_MPI));
     }
+    if (job->dialect && worker->sup->config)
+        compare_programs(worker);
     if (!job->dialect)
         worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "install the same mpiboot on every host",
                      "%s cannot make sense of the job that the leader sent", job->name);

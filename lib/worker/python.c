@@ -1,6 +1,7 @@
 /*
  * Listening to the Python hook (lib/shim/sitecustomize.py). It writes to one FIFO for each rank:
- * "@failing PID STATUS WHY" when an exception is ending it, and its stacks when it gets SIGURG.
+ * "@failing PID HELD WHY" when an exception is ending it, where HELD is 1 if threads may keep it
+ * from exiting; and its stacks when it gets SIGURG.
  */
 #include "worker/rank.h"
 
@@ -22,13 +23,12 @@ char *notes_path(const struct rank *rank)
     return must(format("%s/rank-%" PRId64, rank->worker->sup->scratch.dir, rank->number));
 }
 
-/* Only the rank's own process speaks for it: a wrapper may recover from its child's failure. */
 static void on_failing(struct rank *rank, char *line)
 {
-    long pid = strtol(line + strlen(FAILING), &line, 10);
-    long status = strtol(line, &line, 10);
-    if (pid == rank->pid && status > 0 && status <= UINT8_MAX)
-        rank_is_failing(rank, (int)status, text_trim((struct span){line, strcspn(line, "\n")}));
+    pid_t pid = (pid_t)strtol(line + strlen(FAILING), &line, 10);
+    bool held = strtol(line, &line, 10) != 0;
+    if (pid > 1)
+        rank_raised(rank, pid, held, text_trim((struct span){line, strcspn(line, "\n")}));
 }
 
 void notes_read(void *arg)

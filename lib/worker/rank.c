@@ -13,7 +13,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { REPRIEVE_MS = 500 };
+enum {
+    REPRIEVE_MS = 10000,    /* for a rank that has raised to run its exit handlers */
+    HELD_REPRIEVE_MS = 500, /* the same where threads may hold it for ever */
+    QUIET_MS = 150,         /* after a rank's end, for a filter on its output to finish */
+    FILTER_LIMIT_MS = 5000,
+};
 
 struct rank *rank_find(const struct worker *worker, int64_t number)
 {
@@ -32,6 +37,9 @@ static void send_signal(struct rank *rank, int signo)
         return;
 
     if (ending && !rank->signalled_us) {
+        if (rank->state == RANK_RUNNING &&
+            exception_stands(rank)) /* its wrapper is yet to pass it on */
+            blame(rank, W_EXITCODE(EXIT_FAILURE, 0), now_us());
         rank->was_dying = rank->state == RANK_RUNNING && procfs_is_dying(rank->pid);
         rank->signalled_us = now_us();
     }
@@ -55,13 +63,21 @@ static void on_reprieve_over(void *rank)
     send_signal(rank, SIGTERM);
 }
 
-void rank_is_failing(struct rank *rank, int status, struct span why)
+/* Only the rank's own process speaks for it at once: a wrapper may recover from its child's
+ * failure. */
+void rank_raised(struct rank *rank, pid_t pid, bool held, struct span why)
 {
-    if (rank->signalled_us || rank->blamed)
+    if (rank->signalled_us || rank->blame.wait_status)
         return;
-    tap_drain(&rank->err);
-    blame(rank, W_EXITCODE(status, 0), now_us(), why);
-    timer_start(&rank->reprieve, &rank->worker->sup->loop, REPRIEVE_MS, on_reprieve_over, rank);
+    rank->exception.pid = pid;
+    rank->exception.at_us = now_us();
+    buf_truncate(&rank->exception.text, 0);
+    buf_add(&rank->exception.text, why.data, why.len);
+    if (pid != rank->pid)
+        return;
+    blame(rank, W_EXITCODE(EXIT_FAILURE, 0), now_us());
+    timer_start(&rank->reprieve, &rank->worker->sup->loop, held ? HELD_REPRIEVE_MS : REPRIEVE_MS,
+                on_reprieve_over, rank);
 }
 
 static void on_ended(struct rank *rank, int wait_status, int64_t at_us)
@@ -71,21 +87,22 @@ static void on_ended(struct rank *rank, int wait_status, int64_t at_us)
         return;
     notes_read(rank);
     rank->state = RANK_ENDED;
+    rank->ended_at = now_ms();
     child_forget(&rank->orphan);
     tap_drain(&rank->out);
     tap_drain(&rank->err);
 
     int status = shell_status(wait_status);
     bool provoked = rank->signalled_us && at_us > rank->signalled_us && !rank->was_dying;
-    if (status != 0 && !provoked && !rank->blamed)
-        blame(rank, wait_status, at_us, span_of(""));
+    if (status != 0 && !provoked && !blame_for_abort(rank))
+        blame(rank, wait_status, at_us);
     link_send(worker->leader, MESSAGE(MSG_RANK_ENDED, .ended = {rank->number, wait_status, at_us}));
 
     /* A keeper that exits now would have mpirun kill the other ranks, whose grace is ours to give.
      */
     if (status == 0 && worker->phase == WORKING)
         link_send(rank->keeper, MESSAGE(MSG_RELEASE));
-    rank->group_lingers = is_stop_signal(status - STATUS_SIGNAL);
+    rank->group_lingers = provoked || is_stop_signal(status - STATUS_SIGNAL);
     worker_check_stopped(worker);
 }
 
@@ -94,17 +111,30 @@ static void on_orphan_exit(void *rank, int wait_status)
     on_ended(rank, wait_status, now_us());
 }
 
+/* Whether something of an ended rank's, such as tee, may still be passing its output on. */
+static bool is_flushing(const struct rank *rank)
+{
+    int64_t now = now_ms();
+    int64_t heard = most(rank->ended_at, most(rank->out.heard_at, rank->err.heard_at) / 1000);
+    return rank->ended_at && (watch_is_open(&rank->out.pipe) || watch_is_open(&rank->err.pipe)) &&
+           now < least(heard + QUIET_MS,
+                       least(rank->ended_at + FILTER_LIMIT_MS, rank->worker->kill_at));
+}
+
 bool ranks_are_gone(struct worker *worker)
 {
     bool gone = true;
     for (struct rank *rank = worker->ranks; rank; rank = rank->next) {
-        if (rank->group_lingers && kill(-rank->pid, 0) < 0)
+        if (rank->group_lingers &&
+            (kill(-rank->pid, 0) < 0 || !procfs_group_heeds(rank->pid, SIGTERM)))
             rank->group_lingers = false;
         /* It can have been reaped before we learnt whose it was. */
         bool vanished = !rank->keeper && (!rank->pid || kill(rank->pid, 0) < 0);
         bool running = rank->state == RANK_STARTING || rank->state == RANK_RUNNING;
-        gone &= !rank->group_lingers && (!running || vanished);
+        gone &= !rank->group_lingers && (!running || vanished) && !is_flushing(rank);
     }
+    for (struct rank *rank = worker->ranks; gone && rank; rank = rank->next)
+        blame_again(rank);
     return gone;
 }
 
@@ -168,8 +198,8 @@ static void on_keeper_gone(void *arg, enum link_end how)
     (void)how;
     struct rank *rank = arg;
     link_close(&rank->keeper);
-    if (rank->state != RANK_ENDED)
-        link_send(rank->worker->leader, MESSAGE(MSG_ABORTING));
+    if (rank->state != RANK_ENDED && !blame_for_abort(rank))
+        link_send(rank->worker->leader, MESSAGE(MSG_ABORTING, .number = true));
     worker_check_stopped(rank->worker);
 }
 
@@ -256,6 +286,7 @@ void ranks_free(struct worker *worker)
         tap_close(&rank->err);
         watch_close(&rank->input);
         buf_free(&rank->unwritten);
+        buf_free(&rank->exception.text);
         notes_close(rank);
         free(rank);
     }

@@ -3,6 +3,20 @@
 
 #include "worker/internal.h"
 
+/* What the leader has been told of a rank's failure. */
+struct blame {
+    int wait_status; /* 0: nothing */
+    int64_t at_us;
+    bool explained;   /* by an exception */
+    int64_t heard_at; /* the error output that it was told from */
+};
+
+struct exception {
+    pid_t pid;
+    int64_t at_us;
+    struct buf text;
+};
+
 struct rank {
     struct worker *worker;
     struct rank *next;
@@ -12,10 +26,12 @@ struct rank {
 
     pid_t pid;           /* also its process group */
     struct child orphan; /* it becomes our child if its keeper is killed */
-    bool group_lingers;  /* it died of a stop, as a wrapper does, but its children go on */
+    bool group_lingers;  /* it ended in a stop, as a wrapper does, but its children go on */
     int64_t signalled_us;
     bool was_dying; /* already, when we signalled it */
-    bool blamed;
+    struct blame blame;
+    struct exception exception; /* the last, in the rank or in a child of it */
+    int64_t ended_at;
     struct timer reprieve;
 
     struct tap out, err;
@@ -36,15 +52,21 @@ struct rank *rank_find(const struct worker *worker, int64_t number);
 void ranks_signal(struct worker *worker, int signo);
 bool ranks_are_gone(struct worker *worker);
 void ranks_free(struct worker *worker);
-/* The rank is on its way out with `status`, and has a moment to get there before it is stopped. */
-void rank_is_failing(struct rank *rank, int status, struct span why);
+/* A Python process of the rank is ending with an exception. `held`: threads may keep it alive. */
+void rank_raised(struct rank *rank, pid_t pid, bool held, struct span why);
 
 /* input.c */
 void input_open(struct rank *rank, int fd);
 void input_add(struct rank *rank, struct span bytes);
 
-/* blame.c. Tells the leader that the rank failed. `why` may be empty. */
-void blame(struct rank *rank, int wait_status, int64_t at_us, struct span why);
+/* blame.c. Tells the leader that the rank failed. */
+void blame(struct rank *rank, int wait_status, int64_t at_us);
+/* Tells it again, if the rank's last words have only now come through a filter. */
+void blame_again(struct rank *rank);
+/* Blames the rank if its last words say that it called MPI_Abort, which only Hydra would know. */
+bool blame_for_abort(struct rank *rank);
+/* Whether the exception is still on its way to ending the rank, as far as can be told. */
+bool exception_stands(const struct rank *rank);
 /* Adds the line of `output` that most likely says what went wrong. */
 void add_last_error(struct buf *out, struct span output);
 

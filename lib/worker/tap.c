@@ -1,5 +1,6 @@
 #include "worker/tap.h"
 
+#include "base/clock.h"
 #include "sys/file.h"
 
 #include <sys/ioctl.h>
@@ -29,6 +30,7 @@ static ssize_t forward(struct tap *tap, int64_t limit)
     char chunk[CHUNK];
     ssize_t got = read(tap->pipe.fd, chunk, (size_t)least(limit, CHUNK));
     if (got > 0) {
+        tap->heard_at = now_us();
         if (tap->stream == STREAM_ERR)
             buf_add_tail(&tap->tail, chunk, (size_t)got, KEPT_TAIL);
         send_bytes(tap, (struct span){chunk, (size_t)got});

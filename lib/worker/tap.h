@@ -9,7 +9,8 @@ struct tap {
     int64_t rank;
     int stream;
     int64_t credit;
-    struct buf tail; /* the last of its error output */
+    int64_t heard_at; /* in microseconds */
+    struct buf tail;  /* the last of its error output */
 };
 
 void tap_open(struct tap *tap, struct loop *loop, int fd, struct link **leader, int stream);

@@ -10,7 +10,7 @@ import subprocess
 import termios
 
 import pytest
-from conftest import need
+from testbed import need
 
 NVML = """
 int nvmlInit_v2(void) { return INIT; }

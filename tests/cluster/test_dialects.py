@@ -44,7 +44,14 @@ def test_the_demos_joined(run):
 
 @pytest.mark.usefixtures("_root")
 def test_the_demos_pushed_with_unequal_slots(mpi, testbed):
-    job = Job(testbed.servers("a", "b", "c"), *mpi.option, "-H", "b:1,a:3,c:2", pushed=True, command="demo")
+    job = Job(
+        testbed.servers("a", "b", "c"),
+        *mpi.option,
+        "-H",
+        "b:1,a:3,c:2",
+        pushed=True,
+        command="demo",
+    )
     assert "[b:0] world: 6 ranks on 3 hosts" in job.expect().lines()
 
 
@@ -81,12 +88,16 @@ def test_binding(run, bound):
     cpus = len(os.sched_getaffinity(0))
     need(cpus < 2 and "binding shows only with two CPUs")
     options = ["--mpi-options", "-bind-to hwthread"] if bound else []
-    assert {rank["cpus"] for rank in run(*options, *python("describe.py")).seen()} == {1 if bound else cpus}
+    assert {rank["cpus"] for rank in run(*options, *python("describe.py")).seen()} == {
+        1 if bound else cpus
+    }
 
 
 @pytest.mark.parametrize("profile", ["sagemaker", "horovod", "batch"])
 def test_each_recipe_runs(run, profile):
-    assert "world: 3 ranks on 3 hosts" in run("--profile", profile, command="demo").expect().leader.out
+    assert (
+        "world: 3 ranks on 3 hosts" in run("--profile", profile, command="demo").expect().leader.out
+    )
 
 
 def test_traffic_keeps_to_the_interface(run, testbed):
@@ -144,12 +155,28 @@ def test_the_stand_alone_command(mpi, testbed, profile):
     hosts[1].start_sshd()
     hosts[0].write("/root/.ssh/config", "StrictHostKeyChecking no\n")
     env = {"PASSED": "on", "KEPT": "here"}
-    args = [*mpi.option, "--profile", profile, "-H", "a:1,b:2", "--interface", "eth0", "-x", "PASSED"]
-    script = 'echo "<${PMIX_RANK:-$PMI_RANK} $(hostname) $PASSED $GIVEN $(nproc) ${NCCL_SOCKET_IFNAME}>"'
-    words = json.loads(hosts[0].run("mpiboot", "argv", "--json", *args, "-x", "GIVEN=x", *sh(script), env=env).out)
+    args = [
+        *mpi.option,
+        "--profile",
+        profile,
+        "-H",
+        "a:1,b:2",
+        "--interface",
+        "eth0",
+        "-x",
+        "PASSED",
+    ]
+    script = (
+        'echo "<${PMIX_RANK:-$PMI_RANK} $(hostname) $PASSED $GIVEN $(nproc) ${NCCL_SOCKET_IFNAME}>"'
+    )
+    words = json.loads(
+        hosts[0].run("mpiboot", "argv", "--json", *args, "-x", "GIVEN=x", *sh(script), env=env).out
+    )
     output = hosts[0].run(*words, env=env).out
     cpus = len(os.sched_getaffinity(0))
-    assert all(f"<{rank} {name} on x {cpus} eth0>" in output for rank, name in enumerate("abb")), output
+    assert all(
+        f"<{rank} {name} on x {cpus} eth0>" in output for rank, name in enumerate("abb")
+    ), output
     wait_until(lambda: not hosts[1].find("ted"), "the daemon to end")
     for host in hosts:  # mpirun is not tidy
         host.run("sh", "-c", "rm -rf /tmp/ompi* /tmp/pmix* /tmp/prte*")

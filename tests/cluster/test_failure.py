@@ -41,6 +41,7 @@ def test_an_exception_is_the_reason_everywhere(testbed):
     [
         ("os._exit(7)", 7, "exited 7"),
         ("print('no data', file=sys.stderr); sys.exit(9)", 9, "exited 9: no data"),
+        ("raise SystemExit(3)", 3, "exited 3"),
         ("exit('no data')", 1, "exited 1: no data"),
         ("MPI.COMM_WORLD.Abort(42)", 42, "exited 42"),
         ("os.kill(os.getpid(), 11)", 139, "was killed by SIGSEGV"),
@@ -69,11 +70,12 @@ def test_under_the_mpi4py_module(testbed):
 
 def test_what_a_program_recovers_from_is_no_failure(mpiboot):
     code = """if True:
-        import multiprocessing, subprocess, sys, threading
+        import _thread, multiprocessing, subprocess, sys, threading
         try:
             sys.exit(3)
         except SystemExit as error:
             kept = error
+        _thread.start_new_thread(sys.exit, (1,))
         try:
             1 / 0
         except ZeroDivisionError:
@@ -82,12 +84,18 @@ def test_what_a_program_recovers_from_is_no_failure(mpiboot):
             helper = kind(target=sys.exit, args=[4])
             helper.start()
             helper.join()
-        subprocess.run([sys.executable, "-c", "1 / 0"])"""
+        subprocess.run([sys.executable, "-c", "1 / 0"])
+        from mpi4py import MPI
+        try:
+            sys.exit(2)
+        except SystemExit:
+            sys.exit(0)"""
     assert "ZeroDivisionError" in mpiboot("run", *python(code)).err
     assert "recovered" in mpiboot("run", *sh("python3 -c 1/0 || echo recovered")).out
 
 
-def test_the_first_failure_is_blamed_though_its_rank_exits_last(testbed):
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@" && true', "-"]])
+def test_the_first_failure_is_blamed_though_its_rank_exits_last(testbed, wrapper):
     code = """if True:
         import atexit, os, signal, socket
         from mpi4py import MPI
@@ -107,7 +115,7 @@ def test_the_first_failure_is_blamed_though_its_rank_exits_last(testbed):
             while not os.path.exists("gone-0") or not os.path.exists("gone-1"):
                 pass
         raise RuntimeError("the real cause")"""
-    job = Job(testbed.add("a", "b", "c"), *python(code))
+    job = Job(testbed.add("a", "b", "c"), *wrapper, *python(code)[1:])
     job.expect(1, "rank 2 on c exited 1: RuntimeError: the real cause")
 
 
@@ -125,6 +133,11 @@ def test_a_killed_rank_is_blamed_and_not_the_peers_that_lose_it(testbed):
         os.kill(os.getpid(), 9)"""
     job = Job(testbed.add("a", "b", "c"), *python(code))
     job.expect(137, "rank 2 on c was killed by SIGKILL")
+
+
+def test_a_rank_that_raises_may_run_its_exit_handlers(mpiboot):
+    code = "import atexit, time; atexit.register(print, 'flushed'); atexit.register(time.sleep, 1); 1 / 0"
+    assert "flushed" in mpiboot("run", *python(code), status=1).out
 
 
 def test_the_other_ranks_get_their_grace(cluster, testbed):
@@ -235,3 +248,8 @@ def test_a_host_that_comes_just_after_a_mistake_is_told_of_it(testbed):
     leader = a.start("mpiboot", "run", "/opt/train").wait_for("from SageMaker")
     worker = b.run("mpiboot", "run", "/opt/train", status=127)
     assert worker.last_words == leader.expect(127).last_words
+
+
+def test_the_leaders_bad_input_ends_the_workers_too(testbed):
+    job = Job(testbed.add("a", "b", "c"), "--mpi-options", "-np 2", "true")
+    job.expect(2, "--mpi-options cannot hold -np")

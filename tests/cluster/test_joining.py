@@ -102,14 +102,17 @@ def test_versions_disagree(cluster):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("how", ["its connection closes", "its connection hangs"])
+@pytest.mark.parametrize("how", ["it is killed", "its host dies", "its connection hangs"])
 def test_a_worker_that_restarts_before_the_launch_joins_again(testbed, how):
     a, b, c, spare = testbed.add("a", "b", "c", "spare")
     leader = join(a, "-v").wait_for("listening")
-    join(spare, "--current-host", "b")
+    first = join(spare, "--current-host", "b")
     leader.wait_for("b is ready")
     if how == "its connection hangs":
         spare.unplug()
+    if how == "it is killed":
+        first.signal(signal.SIGKILL)
+        leader.wait_for("waiting for it to come back")
     spare.crash()
     again = join(b)
     leader.wait_for("b is ready", 2)

@@ -1,5 +1,6 @@
 """Hosts, supervisors and MPI's own processes die, fall silent or hang."""
 
+import contextlib
 import json
 import os
 import signal
@@ -57,7 +58,7 @@ def test_one_of_our_processes_is_killed(testbed, where, victim):
     [
         (0, "mpirun", "mpirun on a was killed by SIGKILL"),
         (1, "orted", "orted on b was killed by SIGKILL"),
-        (2, "mpiboot-keeper", "mpirun aborted the job, or a keeper on c"),
+        (2, "mpiboot-keeper", "a keeper on c was killed"),
     ],
 )
 def test_one_of_mpis_processes_is_killed(testbed, where, program, reason):
@@ -73,6 +74,25 @@ def test_a_signal_to_mpirun_alone_is_a_stop(testbed):
     job = Job(hosts, *python("trainer.py", "all:mpi")).wait_for("up", 2)
     os.kill(hosts[0].find("mpirun")[0], signal.SIGTERM)
     assert job.expect(143, "stopped by SIGTERM").leader.out.count("saved") == 2
+
+
+def test_both_supervisors_are_killed(testbed):
+    hosts = testbed.add("a", "b")
+    job = Job(hosts, *python("trainer.py", "all:mpi")).wait_for("up", 2)
+    pids = hosts[1].find("mpiboot-supervisor")
+    for signo in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in reversed(pids):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signo)
+    job.expect(125, gone=job.workers).workers[0].expect(125)
+    until_clean(hosts[1])
+
+
+def test_mpirun_is_suspended(testbed):
+    hosts = testbed.add("a", "b")
+    job = Job(hosts, "--peer-timeout", "1.5", *TRAINER).wait_for("up", 2)
+    os.kill(hosts[0].find("mpirun")[0], signal.SIGSTOP)
+    job.expect(125, "mpirun on a has been suspended")
 
 
 def test_mpirun_hangs_at_the_end(cluster, testbed):
@@ -128,9 +148,11 @@ def test_a_silent_host_is_blamed_and_not_the_rank_that_gave_up_on_it(testbed):
 
 
 def test_a_shorter_outage_ends_nothing(cluster, testbed):
-    job = cluster.run("--peer-timeout", "6", *TRAINER).wait_for("up", 3)
+    for host in cluster:  # or TCP would take a quarter of a minute to give up, if it were left to
+        host.run("sh", "-c", "echo 2 >/proc/sys/net/ipv4/tcp_retries2")
+    job = cluster.run("--peer-timeout", "10", *TRAINER).wait_for("up", 3)
     cluster[1].unplug()
-    cluster[0].run("sleep", "2")
+    cluster[0].run("sleep", "3")
     cluster[1].plug_in()
     job.leader.signal(signal.SIGUSR1)
     job.wait_for("got SIGUSR1", 3)

@@ -139,3 +139,20 @@ def test_progress_is_redrawn_on_a_terminal(testbed):
     os.close(theirs)
     assert screen.count("\rmpiboot: 1 of 2 hosts ready; waiting for algo-2\033[K") >= 1
     assert "algo-2\033[K\r\n" not in screen and "\r\033[Kmpiboot: 1 of 2 hosts was not" in screen
+
+
+def test_output_through_a_filter_that_outlives_its_rank(mpiboot):
+    script = """exec > >(while read -r line; do /bin/echo "$line"; done) 2> >(sleep 0.02; cat >&2)
+        seq 300; echo the cause >&2; exit $0"""
+    assert len(mpiboot("run", "bash", "-c", script, "0").out.splitlines()) == 300
+    assert mpiboot("run", "bash", "-c", script, "3", status=3).last_words.endswith(
+        "exited 3: the cause"
+    )
+
+
+def test_output_that_a_stop_cuts_off_is_no_success(mpiboot):
+    reader, writer = os.pipe()
+    result = mpiboot("run", "--time-limit", "1.5", "seq", "20000", stdout=writer, status=124)
+    assert "the end of the output is lost" in result.err
+    os.close(reader)
+    os.close(writer)

@@ -83,3 +83,11 @@ def test_a_stop_between_attempts(testbed):
     )
     job.workers[0].signal(signal.SIGTERM)
     job.expect(143, "stopped by SIGTERM on b")
+
+
+def test_a_file_on_standard_input_is_given_again(mpiboot, tmp_path):
+    (tmp_path / "input").write_text("1\n2\n")
+    args = ["run", "--max-restarts", "1", "--no-tag-output", *sh("wc -l; [ $MPIBOOT_ATTEMPT = 1 ]")]
+    with (tmp_path / "input").open() as file:
+        assert mpiboot(*args, stdin=file).out == "2\n2\n"
+    assert "cannot be given again" in mpiboot(*args, stdin=b"1\n").err

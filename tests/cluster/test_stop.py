@@ -82,14 +82,22 @@ def test_a_rank_that_leaves_at_once_costs_the_others_none_of_their_grace(testbed
     job.expect(130, "stopped by SIGINT on a")
 
 
-def test_a_wrapper_that_dies_does_not_cost_its_child_the_grace(cluster, testbed):
-    job = cluster.run(*PATIENT, *sh("python3 /mnt/programs/trainer.py all:slow; true"))
+@pytest.mark.parametrize("script", ["{}; true", "trap true TERM; {} & wait; true"])
+def test_a_wrapper_that_leaves_does_not_cost_its_child_the_grace(cluster, testbed, script):
+    job = cluster.run(*PATIENT, *sh(script.format("python3 /mnt/programs/trainer.py all:slow")))
     job.wait_for("up", 3).leader.signal(signal.SIGTERM)
     job.wait_for("got SIGTERM", 3)
     wait_until(lambda: not any(host.find("sh") for host in cluster), "the wrappers to end")
     (testbed.shared / "proceed").touch()
     job.expect(143)
     assert checkpoints(testbed) == [0, 1, 2]
+
+
+def test_a_child_that_ignores_sigterm_is_not_waited_for(testbed):
+    script = "(trap '' TERM; echo up; exec sleep 9999) & wait"
+    job = Job(testbed.add("a", "b"), *PATIENT, *sh(script)).wait_for("up", 2)
+    job.leader.signal(signal.SIGTERM)
+    job.expect(143)
 
 
 def test_after_the_grace_comes_sigkill(cluster, testbed):
@@ -105,13 +113,14 @@ def test_after_the_grace_comes_sigkill(cluster, testbed):
 def test_a_second_ctrl_c_kills_at_once(testbed, where):
     job = Job(testbed.add("a", "b", "c"), *PATIENT, *python("trainer.py", "all:ignores"))
     job.wait_for("up", 3).commands[where].signal(signal.SIGINT)
-    job.wait_for("got SIGTERM", 3).commands[where].signal(signal.SIGINT)
+    job.wait_for("got SIGTERM", 3).commands[where].interrupt_again()
     job.expect(130, "stopped by SIGINT")
 
 
 def test_user_signals_are_passed_on(cluster, testbed):
     job = cluster.run(*python("trainer.py")).wait_for("up", 3)
-    job.leader.signal(signal.SIGUSR1)
+    for command in job.commands:  # which makes one signal, not one for each host
+        command.signal(signal.SIGUSR1)
     job.wait_for("got SIGUSR1", 3).commands[-1].signal(signal.SIGUSR2)
     job.wait_for("got SIGUSR2", 3)
     (testbed.shared / "finish").touch()

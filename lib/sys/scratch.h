@@ -1,0 +1,14 @@
+/* A job's private folders. Their paths are short and plain, to suit sockets, PATH and LD_PRELOAD.
+ */
+#pragma once
+
+#include "mpiboot.h"
+
+struct scratch {
+    char dir[80];
+    char memory_dir[80]; /* under /dev/shm, where that can be written */
+};
+
+int scratch_create(struct scratch *scratch, mpiboot_error **err);
+/* Removes both, given the first. */
+void scratch_remove(const char *dir);
