@@ -6,7 +6,7 @@ PYTEST  = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q $(PYTEST_FLAGS)
 JOBS   := $(shell nproc)
 C_FILES = $(wildcard include/*.h lib/*/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch])
 
-.PHONY: test test-unit test-cluster test-sanitized fuzz lint format bench
+.PHONY: test test-unit test-cluster test-sanitized test-slurm fuzz lint format bench
 
 test: all
 	$(MAKE) test-unit
@@ -24,6 +24,9 @@ test-unit: $(BUILD)/unit
 test-cluster: all $(BUILD)/openmpi5 $(BUILD)/peers
 	$(PYTEST) -n $(shell expr $(JOBS) + 1) tests/cli tests/cluster tests/embedding
 
+test-slurm: all
+	$(PYTEST) tests/slurm
+
 # Debian has only Open MPI 4. Without micromamba, the tests of 5 are skipped.
 $(BUILD)/openmpi5: | prerequisites
 	! command -v micromamba >/dev/null || micromamba create -qy -p $(abspath $@) -c conda-forge openmpi=5
@@ -40,7 +43,8 @@ $(BUILD)/peers: | prerequisites
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
 	$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all test-unit
-	SANITIZED=1 $(subst BUILD=$(BUILD),BUILD=$(BUILD)/sanitized,$(PYTEST)) -m sanitized tests
+	SANITIZED=1 $(subst BUILD=$(BUILD),BUILD=$(BUILD)/sanitized,$(PYTEST)) -n $(JOBS) -m sanitized \
+	    tests/cluster tests/embedding
 
 # Each file in tests/fuzz is a libFuzzer target. FUZZ_FLAGS=-max_total_time=600 digs deeper.
 FUZZ_FLAGS ?= -runs=100000 -seed=1

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 enum {
     ITEMS = 10,
@@ -148,6 +150,20 @@ static bool large_allreduce(struct demo *demo)
     return allreduce_items(demo, LARGE_ITEMS);
 }
 
+/*
+ * MPICH on UCX over TCP hangs if one rank begins to finalize while another is still inside an
+ * earlier call. MPI has no way to learn that they have all left it, so this gives them time.
+ */
+static void finalize(int ranks)
+{
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int len;
+    MPI_Get_library_version(version, &len);
+    if (ranks > 1 && strstr(version, "ch4:ucx"))
+        nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
+    MPI_Finalize();
+}
+
 /* A rank that finds a fault leaves at once, and its exit ends the job; the rest wait at the
  * barrier. */
 static bool run_demos(struct demo_request *request)
@@ -176,7 +192,7 @@ static bool run_demos(struct demo_request *request)
     }
     MPI_Comm_free(&demo.world);
     if (!initialized)
-        MPI_Finalize();
+        finalize(demo.size);
     return true;
 }
 

@@ -95,7 +95,7 @@ static void add(struct settings *settings, struct setting setting)
         setting_free(&setting);
         return;
     }
-    if (earlier && !earlier->from_user && setting.from_user) { /* in the default's place */
+    if (earlier && setting.from_user) { /* in its place */
         setting_free(earlier);
         *earlier = setting;
         return;

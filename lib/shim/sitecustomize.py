@@ -111,8 +111,9 @@ def leave_mpi(finalize_on_success: Callable[[object, object], int]) -> None:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or os.getpid() != PID or not mpi.Is_initialized() or mpi.Is_finalized():
         return
-    library = sys.modules["ctypes"].CDLL(mpi.__file__)
-    finalize_on_success(library.MPI_Finalize, library.MPI_Finalized)
+    if not os.path.exists(f"{os.path.dirname(NOTES)}/stopping"):  # or a peer may be gone
+        library = sys.modules["ctypes"].CDLL(mpi.__file__)
+        finalize_on_success(library.MPI_Finalize, library.MPI_Finalized)
 
     promised = os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or "1"
     if mpi.COMM_WORLD.size == 1 and promised != "1":

@@ -69,6 +69,16 @@ void notes_close(struct rank *rank)
     buf_free(&rank->doing);
 }
 
+void notes_set_stopping(const struct worker *worker, bool stopping)
+{
+    char *path = scratch_path(worker->sup, "stopping");
+    if (stopping)
+        mkdir(path, 0700);
+    else
+        rmdir(path);
+    free(path);
+}
+
 static void on_dumped(void *arg)
 {
     struct worker *worker = arg;

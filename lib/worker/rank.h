@@ -74,6 +74,8 @@ void add_last_error(struct buf *out, struct span output);
 char *notes_path(const struct rank *rank);
 void notes_open(struct rank *rank);
 void notes_read(void *arg);
+/* Tells the hooks whether the job is stopping, so that they do not wait in MPI_Finalize. */
+void notes_set_stopping(const struct worker *worker, bool stopping);
 void notes_close(struct rank *rank);
 /* Has Python ranks write down their stacks, and soon tells the leader where each rank is. */
 void ranks_inspect(struct worker *worker);

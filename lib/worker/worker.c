@@ -100,6 +100,7 @@ static void sweep(void *arg)
         return;
     }
     ranks_free(worker);
+    notes_set_stopping(worker, false);
     worker->phase = WORKING;
     worker->asked_to_stop = false;
     if (!worker->leaving) {
@@ -158,6 +159,7 @@ static void stop(struct worker *worker, int64_t grace_ms)
         worker->phase = STOPPING;
         worker->kill_at = kill_at;
         allow_output(worker);
+        notes_set_stopping(worker, true);
         if (grace_ms > 0)
             ranks_signal(worker, SIGTERM);
     }

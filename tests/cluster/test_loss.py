@@ -148,7 +148,8 @@ def test_a_silent_host_is_blamed_and_not_the_rank_that_gave_up_on_it(testbed):
 
 
 def test_a_shorter_outage_ends_nothing(cluster, testbed):
-    for host in cluster:  # or TCP would take a quarter of a minute to give up, if it were left to
+    # Left to itself, TCP would give up in a quarter of a minute; with this, in a second.
+    for host in cluster[: 1 if cluster.pushed else 3]:
         host.run("sh", "-c", "echo 2 >/proc/sys/net/ipv4/tcp_retries2")
     job = cluster.run("--peer-timeout", "10", *TRAINER).wait_for("up", 3)
     cluster[1].unplug()

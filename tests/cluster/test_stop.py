@@ -69,7 +69,6 @@ def test_as_pid_1(testbed):
 @pytest.mark.parametrize("habit", ["exits", "aborts"])
 def test_a_rank_that_leaves_at_once_costs_the_others_none_of_their_grace(testbed, habit):
     hosts = testbed.add("a", "b", "c")
-    # Finalizing would wait for the rank that has gone, so the others' grace ends it.
     program = python("trainer.py", "all:mpi", "all:slow", f"2:{habit}")
     job = Job(hosts, "--slots", "2", "--grace", "1h", *program).wait_for("up", 6)
     job.leader.signal(signal.SIGINT)
@@ -77,9 +76,7 @@ def test_a_rank_that_leaves_at_once_costs_the_others_none_of_their_grace(testbed
     wait_until(lambda: len(hosts[1].find("python3")) == 1, "rank 2 to end")
     hosts[0].run("sleep", "2.5")  # mpirun's own abort would have killed them by now
     (testbed.shared / "proceed").touch()
-    job.wait_for("saved", 5)
-    job.leader.signal(signal.SIGINT)
-    job.expect(130, "stopped by SIGINT on a")
+    assert job.expect(130, "stopped by SIGINT on a").leader.out.count("saved") == 5
 
 
 @pytest.mark.parametrize("script", ["{}; true", "trap true TERM; {} & wait; true"])

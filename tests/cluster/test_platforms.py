@@ -1,0 +1,226 @@
+"""A whole job from each source of hosts, with that platform's variables and files."""
+
+import json
+
+import pytest
+
+from testbed import SECRET, Job, python, sh
+
+DEMO = "world: 3 ranks on 3 hosts"
+
+
+def spec(chief, worker, index):
+    cluster = {chief: ["a:2222"], worker: ["b:2222", "c:2222"]}
+    task = {"type": worker if index else chief, "index": max(index - 1, 0)}
+    return json.dumps({"cluster": cluster, "task": task})
+
+
+JOINED = {
+    "vertex": lambda i: {"CLUSTER_SPEC": spec("workerpool0", "workerpool1", i)},
+    "tf-config": lambda i: {"TF_CONFIG": spec("chief", "worker", i)},
+    "torch": lambda i: {"PET_NNODES": "3", "PET_NODE_RANK": str(i), "PET_MASTER_ADDR": "a"},
+    "kubeflow": lambda i: {
+        "K_MPI_JOB_ROLE": "worker" if i else "launcher",
+        "MPIBOOT_JOIN": None if i else "true",
+        "OMPI_MCA_orte_default_hostfile": "/mnt/shared/slots",
+    },
+    "slurm": lambda i: {
+        "SLURM_JOB_ID": "7",
+        "SLURM_STEP_ID": "0",
+        "SLURM_STEP_NODELIST": "a,b,c",
+        "SLURM_STEP_NUM_TASKS": "3",
+        "SLURMD_NODENAME": "abc"[i],
+    },
+}
+PUSHED = {
+    "hostfile": {"MPIBOOT_HOSTFILE": "slots"},
+    "kubeflow": {
+        "K_MPI_JOB_ROLE": "launcher",
+        "OMPI_MCA_orte_default_hostfile": "/mnt/shared/slots",
+    },
+    "pbs": {"PBS_NODEFILE": "names", "PBS_JOBID": "7", "PBS_ENVIRONMENT": "PBS_BATCH"},
+    "lsf": {"LSB_MCPU_HOSTS": "a 1 b 1 c 1", "LSB_JOBID": "7"},
+    "grid-engine": {"PE_HOSTFILE": "queues", "SGE_ROOT": "/sge", "ARC": "lx", "JOB_ID": "7"},
+    "azure-batch": {"AZ_BATCH_HOST_LIST": "10.77.0.2,10.77.0.3,10.77.0.4"},
+}
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path):
+    for name, line in {"slots": "{} slots=1", "names": "{}", "queues": "{} 1 q UNDEFINED"}.items():
+        (tmp_path / name).write_text("".join(line.format(host) + "\n" for host in "abc"))
+
+
+def on_all(hosts, *args, env):
+    commands = [
+        host.start("mpiboot", *args, env={"MPIBOOT_SECRET": SECRET, **env(index)})
+        for index, host in enumerate(hosts)
+    ]
+    return [command.expect(0) for command in commands]
+
+
+@pytest.mark.parametrize("source", JOINED)
+def test_a_joined_platform(testbed, source):
+    hosts = testbed.add("a", "b", "c")
+    found = [json.loads(c.out) for c in on_all(hosts, "hosts", "--json", env=JOINED[source])]
+    assert {(one["source"], one["leader"], str(one["hosts"])) for one in found} == {
+        (source, found[0]["current"], str(found[0]["hosts"]))
+    }
+    assert DEMO in on_all(hosts, "demo", env=JOINED[source])[0].out
+
+
+@pytest.mark.usefixtures("_root")
+@pytest.mark.parametrize("source", PUSHED)
+def test_a_pushed_platform(testbed, source):
+    leader, *_ = testbed.servers("a", "b", "c")
+    assert (
+        json.loads(leader.run("mpiboot", "hosts", "--json", env=PUSHED[source]).out)["source"]
+        == source
+    )
+    assert DEMO in leader.run("mpiboot", "demo", env=PUSHED[source]).out
+
+
+def test_a_kubernetes_indexed_job(testbed):
+    hosts = [testbed.add(f"job-{n}.svc", system_name=f"job-{n}")[0] for n in range(3)]
+    args = ["demo", "--pods", "3", "--subdomain", "svc"]
+    assert DEMO in on_all(hosts, *args, env=lambda i: {"JOB_COMPLETION_INDEX": str(i)})[0].out
+
+
+@pytest.mark.sanitized
+def test_aws_batch_with_its_main_node_in_the_middle_and_unequal_nodes(testbed):
+    hosts = testbed.add("a", "b", "c")
+    for host in hosts:
+        host.write("/etc/hosts", "")
+
+    def env(index):
+        return {
+            "AWS_BATCH_JOB_ID": f"example#{index}",
+            "AWS_BATCH_JOB_ATTEMPT": "1",
+            "AWS_BATCH_JOB_NUM_NODES": "3",
+            "AWS_BATCH_JOB_NODE_INDEX": str(index),
+            "AWS_BATCH_JOB_MAIN_NODE_INDEX": "1",
+            "AWS_BATCH_JOB_MAIN_NODE_PRIVATE_IPV4_ADDRESS": None
+            if index == 1
+            else hosts[1].address,
+            "EXTRA_MPI_PARAMS": "-x EXTRA=yes",
+            "MPIBOOT_SECRET": SECRET,
+        }
+
+    def with_gpus(count):
+        nodes = " ".join(f"/dev/nvidia{n}" for n in range(count))
+        return f"""mkdir /opt/dev; mount --rbind /dev /opt/dev; mount -t tmpfs dev /dev
+            ln -s /opt/dev/* /dev; for n in {nodes}; do : >$n; mount --bind /dev/null $n; done
+            exec "$@" """
+
+    argv = ["mpiboot", "run", *sh("echo $(hostname) $EXTRA")]
+    commands = [
+        host.start("unshare", "-m", "sh", "-c", with_gpus(count), "-", *argv, env=env(index))
+        for index, (host, count) in enumerate(zip(hosts, (2, 1, 3)))
+    ]
+    main = [command.expect(0) for command in commands][1]
+    assert sorted(main.out.splitlines()) == [
+        f"[node-{'abc'.index(name)}:{rank}] {name} yes" for rank, name in enumerate("aabccc")
+    ]
+    assert "the hosts' own slots make it 6 ranks" in main.err
+
+
+def test_a_heterogeneous_sagemaker_job_trains_on_its_groups_alone(testbed):
+    hosts = testbed.sagemaker(3)
+    groups = [
+        {"instance_group_name": "data", "hosts": ["algo-1"]},
+        {"instance_group_name": "train", "hosts": ["algo-2", "algo-3"]},
+    ]
+    for host in hosts:
+        path = host.path("/opt/ml/input/config/resourceconfig.json")
+        path.write_text(json.dumps({**json.loads(path.read_text()), "instance_groups": groups}))
+        parameters = {"sagemaker_distribution_instance_groups": '["train"]'}
+        host.write("/opt/ml/input/config/hyperparameters.json", json.dumps(parameters))
+    job = Job(hosts, command="demo").expect()
+    assert "left out" in job.leader.err and "[algo-2:0] world: 2 ranks" in job.workers[0].out
+
+
+@pytest.mark.usefixtures("_root")
+def test_smddp_with_a_pass_through_smddprun(testbed):
+    hosts = testbed.sagemaker(2)
+    parameters = {
+        "sagemaker_distributed_dataparallel_enabled": "true",
+        "sagemaker_distributed_dataparallel_custom_mpi_options": '"--NCCL_DEBUG WARN"',
+    }
+    smddprun = '#!/bin/sh\nssh -qoStrictHostKeyChecking=no $SMDATAPARALLEL_SERVER_ADDR true && VIA=1 exec "$@"'
+    for host in hosts:
+        host.authorize("rsa")
+        host.write("/etc/ssh/sshd_config", "UsePAM no\n")
+        host.write("/opt/ml/input/config/hyperparameters.json", json.dumps(parameters))
+        host.write("/opt/bin/smddprun", smddprun, 0o755)
+        host.env["PATH"] += ":/opt/bin"
+    for rank in Job(hosts, *python("describe.py")).seen():
+        names = ["VIA", "NCCL_DEBUG", "SMDATAPARALLEL_USE_HOMOGENEOUS", "NCCL_SOCKET_IFNAME"]
+        assert [rank["env"][name] for name in names] == ["1", "WARN", "1", "eth0"]
+
+
+def test_the_shim_of_a_stand_alone_command_reads_sagemakers_name(testbed):
+    _, host = testbed.sagemaker(2)
+    env = {"LD_PRELOAD": "/mnt/mpiboot/lib/mpiboot/hostname.so"}
+    assert host.run("hostname", env=env).out == "algo-2\n"
+
+
+@pytest.mark.usefixtures("_root")
+def test_horovodrun_on_bare_servers(testbed):
+    leader, _ = testbed.servers("node01", "node02")
+    args = "--verbose -np 4 -H node01:2,node02:4 --network-interface eth0 --cycle-time-ms 2".split()
+    script = "echo $MINE $HOROVOD_CYCLE_TIME $NCCL_SOCKET_IFNAME"
+    result = leader.run("mpiboot", "horovodrun", *args, "sh", "-c", script, env={"MINE": "1"})
+    assert sorted(result.out.splitlines()) == [
+        f"[node0{r // 2 + 1}:{r}] 1 2.0 eth0" for r in range(4)
+    ]
+
+
+def test_a_host_can_be_left_out(cluster):
+    assert cluster.run("--exclude", "b", "hostname").expect().lines() == ["[a:0] a", "[c:1] c"]
+
+
+def test_setup_runs_once_on_each_host_before_the_ranks(cluster):
+    setup = "echo preparing; echo x >>/opt/count; printf '#!/bin/sh\\ncat /opt/count' >/opt/t; chmod +x /opt/t"
+    job = cluster.run("--slots", "2", "--setup", setup, "/opt/t").expect()
+    assert [line.split()[1] for line in job.lines()] == ["x"] * 6
+    assert "[b:setup] preparing" in job.leader.err
+
+    failing = '[ "$(hostname)" = c ] || exec sleep 9999; echo no wheel >&2; exit 4'
+    cluster.run("--setup", failing, "true").expect(4, "the set-up command on c exited 4: no wheel")
+
+
+def test_an_ipv6_only_network(cluster):
+    known = "".join(f"fd77::{n + 1} {host.name}\n" for n, host in enumerate(cluster))
+    for number, host in enumerate(cluster):
+        host.ip("address flush dev eth0", f"address add fd77::{number + 1}/64 dev eth0 nodad")
+        host.write("/etc/hosts", known)
+    assert DEMO in cluster.run(command="demo").expect().leader.out
+
+
+def test_a_large_environment_reaches_every_rank(cluster):
+    env = {f"BIG_{n}": "x" * 500 for n in range(1500)}
+    job = cluster.run("-x", "BIG_*", *sh("env | grep -c ^BIG_"), env=env).expect()
+    assert [line.split()[1] for line in job.lines()] == ["1500"] * 3
+
+
+@pytest.mark.usefixtures("_root")
+def test_plain_ssh_for_a_host_without_mpiboot(testbed):
+    a, b = testbed.servers("a", "b", sshd=False)
+    b.run("mount", "-t", "tmpfs", "none", "/mnt/mpiboot")
+    command = a.start(
+        "mpiboot", "run", "--plain-ssh", "-H", "a,b", *sh("hostname; exit $PMIX_RANK")
+    )
+    command.wait_for("waiting for b")
+    b.start_sshd()
+    assert command.expect(1).last_words.startswith("mpirun exited 1") and ":b\n" in command.out
+    for host in (a, b):  # mpirun is not tidy
+        host.run("sh", "-c", "while pgrep orted; do :; done; rm -rf /tmp/ompi*")
+
+
+@pytest.mark.usefixtures("_root")
+def test_a_hostfile_gives_each_host_its_own_port(testbed):
+    a, b, c = testbed.servers("a", "b", "c", sshd=False)
+    b.start_sshd("-p", "2201")
+    c.start_sshd("-p", "2202")
+    (testbed.shared / "ports").write_text("a\nroot@b port=2201\nc port=2202 user=root\n")
+    assert DEMO in a.run("mpiboot", "demo", "--hostfile", "ports").out
