@@ -51,7 +51,8 @@ all: $(PRODUCTS)
 # Tests need more packages than the library does; they are installed only for those goals.
 deps:
 	@.ci/packages $(if $(filter test% lint format fuzz,$(MAKECMDGOALS)),test) \
-	              $(if $(filter lint format fuzz,$(MAKECMDGOALS)),lint)
+	              $(if $(filter lint format fuzz,$(MAKECMDGOALS)),lint) \
+	              $(if $(filter test-slurm,$(MAKECMDGOALS)),slurm)
 
 prerequisites: $(filter deps,$(MAKECMDGOALS))
 	@pkg-config --exists libssh2 jansson openssl && command -v $(MPICC) >/dev/null || { \

@@ -76,6 +76,15 @@ int worker_listen(struct worker *worker, struct watch *watch, const char *name,
 /* These report a fault and close the listener when descriptors run out. */
 int worker_accept(struct worker *worker, struct watch *listener);
 void worker_out_of_files(struct worker *worker, struct watch *listener);
+const char *worker_name(const struct worker *worker);
+
+/* stop.c */
+void worker_stop(struct worker *worker, int64_t grace_ms);
+void worker_sweep(struct worker *worker);
+/* Both of those, and then the supervisor ends with `worker->outcome`. */
+void worker_leave(struct worker *worker, int64_t grace_ms);
+void worker_on_leader_lost(void *arg, enum link_end how);
+void worker_on_orphaned(void *arg, const char *who);
 void worker_signalled(struct worker *worker, int signo);
 void worker_check_stopped(struct worker *worker);
 

@@ -1,4 +1,4 @@
-/* The worker's life: obeying the leader, stopping, sweeping, and ending with or without it. */
+/* The worker's end of the link: doing as the leader says, and telling it of faults. */
 #include "worker/rank.h"
 
 #include "base/clock.h"
@@ -6,25 +6,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "ssh/probe.h"
-#include "supervisor/faults.h"
 #include "sys/resolve.h"
 #include "sys/socket.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-enum {
-    STOP_CHECK_MS = 20,
-    SWEEP_CHECK_MS = 1,
-    UNKILLABLE_MS = 5000,    /* a process stuck in a driver must not hold the job for ever */
-    FIRST_WORD_MS = 600000,  /* until the leader says what its peer time-out is */
-    LAST_CALL_MS = 1000,     /* to hear the leader's verdict, once told to leave at once */
-    STOP_ALLOWANCE = 1 << 20 /* output, so that a blocked reader does not block a checkpoint */
-};
+enum { FIRST_WORD_MS = 600000 }; /* until the leader says what its peer time-out is */
 
-static void sweep(void *arg);
-
-static const char *own_name(const struct worker *worker)
+const char *worker_name(const struct worker *worker)
 {
     static struct host_name system;
     if (worker->job.name)
@@ -54,7 +44,8 @@ int worker_listen(struct worker *worker, struct watch *watch, const char *name, 
     int fd = unix_listen(path);
     if (fd < 0)
         worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "set TMPDIR to a local folder",
-                     "%s cannot make the socket %s: %s", own_name(worker), path, strerror(errno));
+                     "%s cannot make the socket %s: %s", worker_name(worker), path,
+                     strerror(errno));
     else
         watch_start(watch, &worker->sup->loop, fd, EPOLLIN, on_arrival, worker);
     free(path);
@@ -73,180 +64,8 @@ void worker_out_of_files(struct worker *worker, struct watch *listener)
 {
     worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT,
                  "raise the limit on open files (ulimit -n): each rank needs five",
-                 "%s cannot start another process: %s", own_name(worker), strerror(errno));
+                 "%s cannot start another process: %s", worker_name(worker), strerror(errno));
     watch_close(listener);
-}
-
-static void begin_sweep(struct worker *worker)
-{
-    if (worker->phase == SWEEPING)
-        return;
-    worker->phase = SWEEPING;
-    worker->kill_at = now_ms();
-    timer_stop(&worker->inspection);
-    ranks_signal(worker, SIGKILL);
-    mpi_forget(worker);
-    watch_close(&worker->keepers);
-    timer_start(&worker->tick, &worker->sup->loop, 0, sweep, worker);
-}
-
-/* Each kill makes the victim's children ours, so this goes on until there are none. */
-static void sweep(void *arg)
-{
-    struct worker *worker = arg;
-    struct supervisor *sup = worker->sup;
-    if (children_kill_strays(&sup->loop) && now_ms() < worker->kill_at + UNKILLABLE_MS) {
-        timer_start(&worker->tick, &sup->loop, SWEEP_CHECK_MS, sweep, worker);
-        return;
-    }
-    ranks_free(worker);
-    notes_set_stopping(worker, false);
-    worker->phase = WORKING;
-    worker->asked_to_stop = false;
-    if (!worker->leaving) {
-        ranks_listen(worker);
-        link_send(worker->leader, MESSAGE(MSG_SWEPT));
-        return;
-    }
-
-    sshd_stop(worker);
-    timer_stop(&worker->last_call);
-    if (!worker->is_home)
-        supervisor_end(sup, &worker->outcome.final);
-    link_close(&worker->leader);
-}
-
-static void on_stop_tick(void *arg)
-{
-    struct worker *worker = arg;
-    if (now_ms() >= worker->kill_at)
-        ranks_signal(worker, SIGKILL);
-    timer_start(&worker->tick, &worker->sup->loop, STOP_CHECK_MS, on_stop_tick, worker);
-    worker_check_stopped(worker);
-}
-
-void worker_check_stopped(struct worker *worker)
-{
-    if (worker->phase == STOPPING &&
-        (ranks_are_gone(worker) || now_ms() > worker->kill_at + UNKILLABLE_MS)) {
-        worker->phase = STOPPED;
-        timer_stop(&worker->tick);
-    }
-    if (worker->phase != STOPPED)
-        return;
-    if (worker->leaving)
-        begin_sweep(worker);
-    else if (worker->asked_to_stop)
-        link_send(worker->leader, MESSAGE(MSG_STOPPED));
-    worker->asked_to_stop = false;
-}
-
-static void allow_output(struct worker *worker)
-{
-    for (struct rank *rank = worker->ranks; rank; rank = rank->next) {
-        int64_t share =
-            rank->state >= RANK_STARTING ? STOP_ALLOWANCE / most(rank->local_ranks, 1) : 0;
-        tap_credit(&rank->out, share);
-        tap_credit(&rank->err, share);
-    }
-}
-
-/* A later call can shorten the grace, but not lengthen it. */
-static void stop(struct worker *worker, int64_t grace_ms)
-{
-    int64_t kill_at = now_ms() + most(0, least(grace_ms, INT64_MAX / 4));
-    if (worker->phase == WORKING) {
-        worker->phase = STOPPING;
-        worker->kill_at = kill_at;
-        allow_output(worker);
-        notes_set_stopping(worker, true);
-        if (grace_ms > 0)
-            ranks_signal(worker, SIGTERM);
-    }
-    if (worker->phase == STOPPING) {
-        worker->kill_at = least(worker->kill_at, kill_at);
-        on_stop_tick(worker);
-    } else {
-        worker_check_stopped(worker);
-    }
-}
-
-static int64_t grace_of(const struct worker *worker)
-{
-    return worker->job.config ? config_number(worker->job.config, OPT_GRACE) : 0;
-}
-
-/* The first cause known here is the one that we end with, unless the leader gives the job's. */
-static void remember(struct worker *worker, const struct fault *fault)
-{
-    struct final final = final_of_fault(fault);
-    if (!worker->outcome.storage)
-        outcome_keep(&worker->outcome, &final);
-}
-
-static void leave(struct worker *worker, int64_t grace_ms)
-{
-    worker->leaving = true;
-    stop(worker, grace_ms);
-}
-
-static void on_last_call(void *arg)
-{
-    leave(arg, 0);
-}
-
-/* We stop without waiting to be told, since the leader may be out of reach. */
-static void end_from_here(struct worker *worker, const struct fault *fault, int64_t grace_ms)
-{
-    link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = *fault));
-    if (worker->is_home)
-        return;
-    remember(worker, fault);
-    stop(worker, grace_ms);
-    int64_t patience = grace_ms ? grace_ms + 2 * (int64_t)UNKILLABLE_MS : LAST_CALL_MS;
-    if (!grace_ms || !timer_is_running(&worker->last_call))
-        timer_start(&worker->last_call, &worker->sup->loop, patience, on_last_call, worker);
-}
-
-void worker_signalled(struct worker *worker, int signo)
-{
-    struct buf text = {0};
-    if (signo != SIGUSR1 && signo != SIGUSR2) {
-        struct fault fault = fault_of_signal(signo, own_name(worker), &text);
-        end_from_here(worker, &fault, signo == SIGKILL ? 0 : grace_of(worker));
-    }
-    if (!is_stop_signal(signo))
-        link_send(worker->leader, MESSAGE(MSG_SIGNAL, .number = signo));
-    buf_free(&text);
-}
-
-static void on_signal(void *worker, int signo)
-{
-    worker_signalled(worker, signo);
-}
-
-static void on_orphaned(void *arg, const char *who)
-{
-    struct worker *worker = arg;
-    struct buf text = {0};
-    struct fault fault = fault_of_orphaning(who, own_name(worker), &text);
-    end_from_here(worker, &fault, grace_of(worker));
-    buf_free(&text);
-}
-
-static void on_leader_lost(void *arg, enum link_end how)
-{
-    struct worker *worker = arg;
-    struct buf text = {0};
-    char *leader = must(format("the leader%s%s", worker->sup->hosts ? ", " : "",
-                               worker->sup->hosts ? mpiboot_hosts_leader(worker->sup->hosts) : ""));
-    struct fault fault = fault_of_lost_link(worker->leader, how, leader, &text);
-    remember(worker, &fault);
-    link_close(&worker->leader);
-    allow_output(worker);
-    leave(worker, grace_of(worker));
-    buf_free(&text);
-    free(leader);
 }
 
 static void on_go(struct worker *worker, const struct go *go)
@@ -315,12 +134,12 @@ void worker_on_message(void *arg, const struct message *message)
         prepare(worker, &message->welcome);
     } else if (message->type == MSG_STOP) {
         worker->asked_to_stop = true;
-        stop(worker, message->number);
+        worker_stop(worker, message->number);
     } else if (message->type == MSG_SWEEP) {
-        begin_sweep(worker);
+        worker_sweep(worker);
     } else if (message->type == MSG_FINAL) {
         outcome_keep(&worker->outcome, &message->final);
-        leave(worker, 0);
+        worker_leave(worker, 0);
     } else if (worker->job.dialect) {
         on_job_message(worker, message);
     }
@@ -333,11 +152,16 @@ struct worker *worker_new(struct supervisor *sup)
     return worker;
 }
 
-static const struct link_owner link_owner = {worker_on_message, on_leader_lost};
+static const struct link_owner link_owner = {worker_on_message, worker_on_leader_lost};
+
+static void on_signal(void *worker, int signo)
+{
+    worker_signalled(worker, signo);
+}
 
 void worker_attach(struct worker *worker, struct link *leader)
 {
-    static const struct role role = {on_signal, on_orphaned};
+    static const struct role role = {on_signal, worker_on_orphaned};
     worker->leader = leader;
     link_hand_over(leader, &link_owner, worker);
     if (!worker->is_home)

@@ -30,7 +30,8 @@ TEST(the_cause_beats_its_effects_and_nothing_else_changes_the_verdict)
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct verdict verdict = {0};
-        struct fault fault = {.cause = cases[i].second, .rank = 1, .at_us = cases[i].ms_later * 1000};
+        struct fault fault = {
+            .cause = cases[i].second, .rank = 1, .at_us = cases[i].ms_later * 1000};
         CU_ASSERT(verdict_yields_to(&verdict, &fault));
         REQUIRE(outcome_set(&verdict.outcome, &(struct final){cases[i].status, cases[i].first}));
         CHECK_NUMBER(verdict_yields_to(&verdict, &fault) ? i : ~i, cases[i].yields ? i : ~i);
