@@ -1,8 +1,8 @@
 """Test hosts: namespaces on one bridge with no route out, each with its own files.
 
-Every host sees the build at its own path and /mnt/mpiboot, the test programs at /mnt/programs, and one shared,
-writable folder at /mnt/shared, where commands start. Killing a host's init is a container
-dying; unplugging it is a silent partition.
+Every host sees the build at its own path and at /mnt/mpiboot, the test programs at /mnt/programs,
+and one shared, writable folder at /mnt/shared, where commands start. Killing a host's init is a
+container dying; unplugging it is a silent partition.
 """
 
 from __future__ import annotations

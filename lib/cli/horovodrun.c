@@ -122,7 +122,7 @@ static int take_flag(struct given *given, char ***args)
         given->config_file = value;
     else if (flag->kind == HVD_PYTHON)
         given->python = flag->target;
-    else if (flag->kind != HVD_IGNORED)
+    else if (flag->target)
         return store(given, flag, value);
     return 0;
 }
@@ -172,7 +172,7 @@ static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
 {
     const struct horovod_flag *flag = &horovod_flags[row];
     const char *enabler = flag->needs ? *slot_of(given, flag->needs) : "1";
-    if (!given->values[row] || !enabler || !*enabler || strcmp(enabler, "0") == 0)
+    if (!flag->target || !given->values[row] || !enabler || !*enabler || strcmp(enabler, "0") == 0)
         return 0;
     if (flag->kind >= HVD_OPTION)
         return set(config, flag->target, given->values[row]);

@@ -44,8 +44,9 @@ static bool is_on(const json_t *parameters, const char *key)
 
 int sagemaker_read_launch(mpiboot_hosts *hosts, json_t *parameters, mpiboot_error **err)
 {
-    bool smddp = is_on(parameters, "sagemaker_distributed_dataparallel_enabled");
-    if (!smddp && !is_on(parameters, "sagemaker_mpi_enabled"))
+    bool mpi = is_on(parameters, "sagemaker_mpi_enabled");
+    bool smddp = !mpi && is_on(parameters, "sagemaker_distributed_dataparallel_enabled");
+    if (!mpi && !smddp)
         return MPIBOOT_OK;
 
     int rc = hosts_set_fact(hosts, FACT_PROFILE, smddp ? "smddp" : "sagemaker", err);

@@ -5,6 +5,13 @@ enum {
     BULK = 2048, /* this much at once is a long line in flight, not a pause */
 };
 
+/* How many of the bytes are in lines that have ended. */
+static size_t whole_lines(struct span bytes)
+{
+    const char *newline = bytes.data ? memrchr(bytes.data, '\n', bytes.len) : NULL;
+    return newline ? (size_t)(newline + 1 - bytes.data) : 0;
+}
+
 static void line_up(struct floor *floor, struct speaker *speaker)
 {
     if (speaker->waiting || speaker == floor->holder || !speaker->unsaid.len)
@@ -21,10 +28,10 @@ void floor_add(struct floor *floor, struct speaker *speaker, struct span bytes, 
     if (speaker->ended)
         return;
 
-    const char *newline = memrchr(bytes.data, '\n', bytes.len);
-    const char *line = newline ? newline + 1 : bytes.data;
-    size_t len = bytes.len - (size_t)(line - bytes.data);
-    if (newline || !speaker->mid_line) {
+    size_t whole = whole_lines(bytes);
+    const char *line = bytes.data + whole;
+    size_t len = bytes.len - whole;
+    if (whole || !speaker->mid_line) {
         speaker->fresh_at = now;
         speaker->is_bar = false;
     }
@@ -51,9 +58,9 @@ struct turn floor_next(struct floor *floor, int64_t now)
 
     /* With others waiting, do not begin a line after ending one. */
     turn.bytes = buf_span(&turn.speaker->unsaid);
-    const char *newline = floor->first ? memrchr(turn.bytes.data, '\n', turn.bytes.len) : NULL;
-    if (newline)
-        turn.bytes.len = (size_t)(newline + 1 - turn.bytes.data);
+    size_t whole = floor->first ? whole_lines(turn.bytes) : 0;
+    if (whole)
+        turn.bytes.len = whole;
     return turn;
 }
 

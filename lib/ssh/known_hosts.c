@@ -1,5 +1,7 @@
 #include "ssh/known_hosts.h"
 
+#include "base/text.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -13,13 +15,13 @@ enum {
 static const struct key_type {
     int offered;
     int recorded;
-    const char *algorithms;
+    const char *algorithms; /* as word_is_among() takes them */
 } key_types[] = {
-    {LIBSSH2_HOSTKEY_TYPE_ED25519, LIBSSH2_KNOWNHOST_KEY_ED25519, "ssh-ed25519"},
-    {LIBSSH2_HOSTKEY_TYPE_ECDSA_256, LIBSSH2_KNOWNHOST_KEY_ECDSA_256, "ecdsa-sha2-nistp256"},
-    {LIBSSH2_HOSTKEY_TYPE_ECDSA_384, LIBSSH2_KNOWNHOST_KEY_ECDSA_384, "ecdsa-sha2-nistp384"},
-    {LIBSSH2_HOSTKEY_TYPE_ECDSA_521, LIBSSH2_KNOWNHOST_KEY_ECDSA_521, "ecdsa-sha2-nistp521"},
-    {LIBSSH2_HOSTKEY_TYPE_RSA, LIBSSH2_KNOWNHOST_KEY_SSHRSA, "rsa-sha2-512,rsa-sha2-256,ssh-rsa"},
+    {LIBSSH2_HOSTKEY_TYPE_ED25519, LIBSSH2_KNOWNHOST_KEY_ED25519, " ssh-ed25519 "},
+    {LIBSSH2_HOSTKEY_TYPE_ECDSA_256, LIBSSH2_KNOWNHOST_KEY_ECDSA_256, " ecdsa-sha2-nistp256 "},
+    {LIBSSH2_HOSTKEY_TYPE_ECDSA_384, LIBSSH2_KNOWNHOST_KEY_ECDSA_384, " ecdsa-sha2-nistp384 "},
+    {LIBSSH2_HOSTKEY_TYPE_ECDSA_521, LIBSSH2_KNOWNHOST_KEY_ECDSA_521, " ecdsa-sha2-nistp521 "},
+    {LIBSSH2_HOSTKEY_TYPE_RSA, LIBSSH2_KNOWNHOST_KEY_SSHRSA, " rsa-sha2-512 rsa-sha2-256 ssh-rsa "},
 };
 
 struct entry_name {
@@ -100,13 +102,20 @@ void known_hosts_prefer(LIBSSH2_SESSION *session, const struct ssh_route *route)
     int recorded;
     look_up(session, route, (struct span){"?", 1}, &recorded);
 
+    /* Only what libssh2 has is named, since 1.10 can garble the list as it drops the rest. */
+    const char **supported = NULL;
+    int count = libssh2_session_supported_algs(session, LIBSSH2_METHOD_HOSTKEY, &supported);
+
     /* The others follow, so that a server without that type is still reached, and named. */
     struct buf order = {0};
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < COUNT(key_types); i++)
-            if ((key_types[i].recorded == recorded) == (pass == 0))
-                buf_printf(&order, "%s%s", order.len ? "," : "", key_types[i].algorithms);
-    libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, buf_str(&order));
+            for (int j = 0; (key_types[i].recorded == recorded) == (pass == 0) && j < count; j++)
+                if (word_is_among(supported[j], key_types[i].algorithms))
+                    buf_printf(&order, "%s%s", order.len ? "," : "", supported[j]);
+    if (order.len)
+        libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, buf_str(&order));
+    libssh2_free(session, (void *)supported);
     buf_free(&order);
 }
 

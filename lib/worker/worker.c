@@ -147,7 +147,8 @@ void worker_on_message(void *arg, const struct message *message)
 
 struct worker *worker_new(struct supervisor *sup)
 {
-    struct worker *worker = must(malloc(sizeof *worker));
+    static struct worker the_worker; /* there is one in a process */
+    struct worker *worker = &the_worker;
     *worker = (struct worker){.sup = sup, .address = {"127.0.0.1"}};
     return worker;
 }

@@ -10,6 +10,7 @@ import subprocess
 import termios
 
 import pytest
+
 from testbed import need
 
 NVML = """

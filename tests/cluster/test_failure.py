@@ -136,7 +136,8 @@ def test_a_killed_rank_is_blamed_and_not_the_peers_that_lose_it(testbed):
 
 
 def test_a_rank_that_raises_may_run_its_exit_handlers(mpiboot):
-    code = "import atexit, time; atexit.register(print, 'flushed'); atexit.register(time.sleep, 1); 1 / 0"
+    code = "from atexit import register; import time\n"
+    code += "register(print, 'flushed'); register(time.sleep, 1); 1 / 0"
     assert "flushed" in mpiboot("run", *python(code), status=1).out
 
 
@@ -160,7 +161,7 @@ def test_no_child_of_a_rank_is_left(cluster, status):
 
 def test_a_small_dev_shm_is_suspected_after_sigbus(testbed):
     (host,) = testbed.add("a")
-    host.run("mount", "-o", "remount,size=16m", "/dev/shm")
+    host.run("mount", "-t", "tmpfs", "-o", "size=16m", "small", "/dev/shm")
     code = """if True:
         import mmap, tempfile
         file = tempfile.TemporaryFile(dir="/dev/shm")

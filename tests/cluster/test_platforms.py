@@ -146,7 +146,9 @@ def test_smddp_with_a_pass_through_smddprun(testbed):
         "sagemaker_distributed_dataparallel_enabled": "true",
         "sagemaker_distributed_dataparallel_custom_mpi_options": '"--NCCL_DEBUG WARN"',
     }
-    smddprun = '#!/bin/sh\nssh -qoStrictHostKeyChecking=no $SMDATAPARALLEL_SERVER_ADDR true && VIA=1 exec "$@"'
+    smddprun = """#!/bin/sh
+        ssh -qoStrictHostKeyChecking=no $SMDATAPARALLEL_SERVER_ADDR true && VIA=1 exec "$@"
+    """
     for host in hosts:
         host.authorize("rsa")
         host.write("/etc/ssh/sshd_config", "UsePAM no\n")
@@ -180,7 +182,8 @@ def test_a_host_can_be_left_out(cluster):
 
 
 def test_setup_runs_once_on_each_host_before_the_ranks(cluster):
-    setup = "echo preparing; echo x >>/opt/count; printf '#!/bin/sh\\ncat /opt/count' >/opt/t; chmod +x /opt/t"
+    setup = """echo preparing; echo x >>/opt/count
+        printf '#!/bin/sh\\ncat /opt/count' >/opt/t; chmod +x /opt/t"""
     job = cluster.run("--slots", "2", "--setup", setup, "/opt/t").expect()
     assert [line.split()[1] for line in job.lines()] == ["x"] * 6
     assert "[b:setup] preparing" in job.leader.err

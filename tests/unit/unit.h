@@ -20,10 +20,12 @@
 #define CHECK_NUMBER(actual, expected) \
     unit_check_number((int64_t)(actual), (int64_t)(expected), __FILE__, __LINE__)
 /* Ends the test if it fails, in a way that the analyser understands. */
-#define REQUIRE(condition)                                                               \
-    do {                                                                                 \
-        if (!unit_check_number(!!(condition), true, __FILE__, __LINE__) || !(condition)) \
-            return;                                                                      \
+#define REQUIRE(condition)                                  \
+    do {                                                    \
+        bool holds = (condition);                           \
+        unit_check_number(holds, true, __FILE__, __LINE__); \
+        if (!holds)                                         \
+            return;                                         \
     } while (0)
 
 void unit_register(const char *file, const char *name, void (*test)(void));
