@@ -81,6 +81,22 @@ typedef struct mpiboot_event {
 /* Runs inside a library call, on the caller's thread. It may cancel, but not wait or free. */
 typedef void mpiboot_callback(const mpiboot_event *event, void *data);
 
+/*
+ * Keeps events for a caller that would rather fetch them than be called, as a binding to another
+ * language would. Give mpiboot_queue_push as the callback, and the queue as its data.
+ */
+typedef struct mpiboot_queue mpiboot_queue;
+
+MPIBOOT_API int mpiboot_queue_new(mpiboot_queue **out, mpiboot_error **err);
+/* Adds a copy of the event. The queue has no limit, so empty it after each wait. */
+MPIBOOT_API void mpiboot_queue_push(const mpiboot_event *event, void *queue);
+/*
+ * Takes the oldest event, which is valid until the next pop; NULL if there is none. If memory ran
+ * out and events were lost, a warning says so.
+ */
+MPIBOOT_API const mpiboot_event *mpiboot_queue_pop(mpiboot_queue *queue);
+MPIBOOT_API void mpiboot_queue_free(mpiboot_queue *queue);
+
 /* ---- Configuration --------------------------------------------------------------------------- */
 
 /* The work that an option bears on. */
