@@ -16,7 +16,7 @@ VERSION := $(shell sed -n 's/^.define MPIBOOT_VERSION "\(.*\)"/\1/p' include/mpi
 SONAME  := libmpiboot.so.0
 
 # A folder includes only those before it. The library holds the first line.
-LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job
+LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job train
 SUPERVISOR_LAYERS := tls supervisor output worker leader
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))

@@ -240,6 +240,13 @@ typedef struct mpiboot_outcome {
 MPIBOOT_API int mpiboot_job_start(mpiboot_job **out, const mpiboot_config *config,
                                   mpiboot_error **err);
 /*
+ * The same for the training job that SageMaker's folder describes, in place of the configured
+ * program. The script gets the arguments and SM_* variables that the training toolkit would give
+ * it, and the job writes the success or the failure file.
+ */
+MPIBOOT_API int mpiboot_job_start_training(mpiboot_job **out, const mpiboot_config *config,
+                                           mpiboot_error **err);
+/*
  * Delivers events for up to `timeout_ms` (no limit if negative). Returns MPIBOOT_OK once the job
  * has ended, well or badly, and its processes on this host are gone. Otherwise returns
  * MPIBOOT_PENDING, which it does early if a signal handler ran.

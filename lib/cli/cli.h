@@ -28,11 +28,15 @@ struct command {
 };
 
 extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv,
-    command_horovodrun;
+    command_train, command_horovodrun;
 
 /* arguments.c. Fills in the invocation; returns 0, or a status after saying what is wrong. */
 int parse_arguments(struct invocation *invocation, char **args);
 int take_program(struct invocation *invocation, char **args);
+
+/* run.c. Starts a job, passes signals on to it, and returns its status. */
+typedef int job_starter(mpiboot_job **out, const mpiboot_config *config, mpiboot_error **err);
+int see_job_through(job_starter *start, const mpiboot_config *config);
 
 /* help.c */
 /* Finishes a line of help that has got to `column`. `fallback` may be NULL. */

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static const struct command *const commands[] = {&command_run,  &command_demo, &command_hosts,
-                                                 &command_wait, &command_argv, &command_horovodrun,
-                                                 NULL};
+static const struct command *const commands[] = {&command_run,        &command_demo, &command_train,
+                                                 &command_hosts,      &command_wait, &command_argv,
+                                                 &command_horovodrun, NULL};
 
 static const struct command *find_command(const char *name)
 {

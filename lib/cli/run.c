@@ -14,11 +14,11 @@ static void on_signal(int signo)
     mpiboot_job_signal(job, again ? SIGKILL : signo);
 }
 
-static int run(const struct invocation *invocation)
+int see_job_through(job_starter *start, const mpiboot_config *config)
 {
     mpiboot_error *error = NULL;
     catch_signals(on_signal);
-    if (mpiboot_job_start(&job, invocation->config, &error) < 0)
+    if (start(&job, config, &error) < 0)
         return complain_of(error);
 
     hold_signals(false);
@@ -33,6 +33,11 @@ static int run(const struct invocation *invocation)
     clear_progress();
     mpiboot_job_free(job);
     return status;
+}
+
+static int run(const struct invocation *invocation)
+{
+    return see_job_through(mpiboot_job_start, invocation->config);
 }
 
 static int demo(const struct invocation *invocation)

@@ -2,6 +2,8 @@
  * The caller's handle on a job. All the work is done by a supervisor process, so that this one
  * needs no signal handler or thread; the handle sends it the job and listens.
  */
+#include "job/job.h"
+
 #include "base/clock.h"
 #include "base/env.h"
 #include "base/error.h"
@@ -21,6 +23,7 @@
 struct mpiboot_job {
     mpiboot_config *config;
     struct listener sink;
+    void (*on_success)(const struct listener *listener);
     pid_t owner;
     pid_t supervisor; /* 0 once reaped */
     int messages;
@@ -52,10 +55,11 @@ static int inheritable(int fd)
     return flags < 0 || flags & FD_CLOEXEC ? DEV_NULL : fd;
 }
 
-static int spawn_supervisor(mpiboot_job *job, const char *helpers, mpiboot_error **err)
+static int spawn_supervisor(mpiboot_job *job, const char *helpers, char *const *variables,
+                            mpiboot_error **err)
 {
     struct strv env = {0};
-    strv_add_all(&env, environ);
+    strv_add_all(&env, variables);
     env_unset(&env, SECRET_VARIABLE);
     char *path = format("%s/" HELPER_SUPERVISOR, helpers);
     int messages[2] = {-1, -1};
@@ -112,7 +116,8 @@ static int send_job(mpiboot_job *job, const mpiboot_config *config, const mpiboo
     return rc;
 }
 
-static int start(mpiboot_job *job, const mpiboot_config *config, mpiboot_error **err)
+static int start(mpiboot_job *job, const mpiboot_config *config, char *const *env,
+                 mpiboot_error **err)
 {
     mpiboot_hosts *hosts = NULL;
     struct buf helpers = {0};
@@ -126,7 +131,7 @@ static int start(mpiboot_job *job, const mpiboot_config *config, mpiboot_error *
     if (rc >= 0)
         rc = helpers_find(config_text(config, OPT_HELPER_DIR), &helpers, err);
     if (rc >= 0)
-        rc = spawn_supervisor(job, buf_str(&helpers), err);
+        rc = spawn_supervisor(job, buf_str(&helpers), env, err);
     if (rc >= 0)
         rc = send_job(job, config, hosts, err);
     mpiboot_hosts_free(hosts);
@@ -134,24 +139,41 @@ static int start(mpiboot_job *job, const mpiboot_config *config, mpiboot_error *
     return rc;
 }
 
-int mpiboot_job_start(mpiboot_job **out, const mpiboot_config *config, mpiboot_error **err)
+void job_refuse(const mpiboot_config *config, mpiboot_error *error, mpiboot_error **err)
+{
+    struct outcome outcome = {0};
+    publish(&outcome, final_of_error(error), config);
+    outcome_free(&outcome);
+    error_pass(err, error);
+}
+
+int job_start(mpiboot_job **out, const mpiboot_config *config, const struct job_setting *setting,
+              mpiboot_error **err)
 {
     mpiboot_job *job = *out = malloc(sizeof *job);
     if (!job)
         return fail_nomem(err);
-    *job = (mpiboot_job){.sink = config->sink, .owner = getpid(), .messages = -1, .signals = -1};
+    *job = (mpiboot_job){.sink = config->sink,
+                         .on_success = setting->on_success,
+                         .owner = getpid(),
+                         .messages = -1,
+                         .signals = -1};
 
     mpiboot_error *error = NULL;
-    int rc = start(job, config, &error);
+    int rc = start(job, config, setting->env, &error);
     if (rc < 0) {
-        publish(&job->outcome, final_of_error(error), config);
-        error_pass(err, error);
+        job_refuse(config, error, err);
         if (job->supervisor)
             shutdown(job->messages, SHUT_WR);
         mpiboot_job_free(job);
         *out = NULL;
     }
     return rc;
+}
+
+int mpiboot_job_start(mpiboot_job **out, const mpiboot_config *config, mpiboot_error **err)
+{
+    return job_start(out, config, &(struct job_setting){.env = environ}, err);
 }
 
 static void deliver_event(const mpiboot_job *job, const struct message *message)
@@ -220,6 +242,8 @@ static int conclude(mpiboot_job *job, mpiboot_error **err)
     const struct final *final = &job->outcome.final;
     job->view = (mpiboot_outcome){(int) final->status, result_of(final), final->cause,
                                   final->reason,       final->hint,      final->report};
+    if (final->status == 0 && job->on_success)
+        job->on_success(&job->config->listener);
     return MPIBOOT_OK;
 }
 

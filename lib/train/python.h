@@ -1,0 +1,33 @@
+/*
+ * JSON as Python reads and prints it. Training scripts parse what the toolkit printed, so 1e-5 must
+ * become 1e-05, true must become True, and ["a"] must become ['a'].
+ */
+#pragma once
+
+#include "base/strv.h"
+
+#include <jansson.h>
+
+/*
+ * decode.c. json.loads(): NULL if the text is not JSON, or with `*nomem` set. A number that jansson
+ * cannot hold, such as NaN, becomes a string of a NUL and then its spelling in JSON.
+ */
+json_t *python_loads(const char *text, bool *nomem);
+/* The spelling of such a number; NULL for any other value. */
+const char *python_outsize_number(const json_t *value);
+/* The text of a real string; NULL for any other value. */
+const char *python_string(const json_t *value);
+bool python_is_true(const json_t *value);
+
+/* print.c. str(), and json.dumps() with sorted keys, no spaces and only ASCII. */
+void python_str(struct buf *out, const json_t *value);
+void python_dumps(struct buf *out, const json_t *value);
+void python_sorted_keys(struct strv *keys, const json_t *object);
+
+/* float.c. repr() of a finite number. */
+void python_float(struct buf *out, double number);
+
+/* unicode.c. Takes one character off the front of UTF-8 text. */
+uint32_t utf8_next(const char **text);
+bool python_is_printable(uint32_t character);
+void python_upper(struct buf *out, const char *text);
