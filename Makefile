@@ -1,7 +1,8 @@
 # make [all]      build into $(BUILD), laid out as it is installed
 # make deps       install the system packages that are missing (Debian, Ubuntu)
 # make demo       run the collective demos on this machine
-# make test       run all the tests; also: test-unit, test-cluster, test-sanitized
+# make test       run all the tests; also: test-unit, test-cluster, test-sanitized, test-python
+#                 and, with heavy installs, those that tests/python/python.mk lists
 # make lint       check the format and run the linters; `make format` applies the format
 # make install    install under $(DESTDIR)$(PREFIX)
 
@@ -52,10 +53,17 @@ deps:
 	@.ci/packages $(if $(filter test% lint format fuzz,$(MAKECMDGOALS)),test) \
 	              $(if $(filter lint format fuzz,$(MAKECMDGOALS)),lint)
 
+# Each line is a test, what it looks for, and the package that has it on Debian and on Fedora.
 prerequisites: $(filter deps,$(MAKECMDGOALS))
-	@pkg-config --exists libssh2 jansson openssl && command -v $(MPICC) >/dev/null || { \
-	    echo "mpiboot needs pkg-config, $(MPICC) and the headers of libssh2, jansson and OpenSSL;" \
-	         "on Debian or Ubuntu, run: make deps" >&2; exit 1; }
+	@need() { $$1 >/dev/null 2>&1 || { status=1; echo "mpiboot cannot be built without $$2;" \
+	    "install $$3 (Debian, Ubuntu) or $$4 (Fedora, Amazon Linux)" >&2; }; }; status=0; \
+	need 'command -v $(firstword $(CC))' 'a C compiler' 'gcc and libc6-dev' gcc; \
+	need 'command -v $(MPICC)' $(MPICC) libopenmpi-dev openmpi-devel; \
+	need 'command -v pkg-config' pkg-config pkg-config pkgconf; \
+	need 'pkg-config --exists libssh2' libssh2 libssh2-1-dev libssh2-devel; \
+	need 'pkg-config --exists jansson' jansson libjansson-dev jansson-devel; \
+	need 'pkg-config --exists openssl' OpenSSL libssl-dev openssl-devel; \
+	[ $$status = 0 ] || [ ! -x .ci/packages ] || echo "or run: make deps" >&2; exit $$status
 
 $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 	@mkdir -p $(@D)
@@ -133,5 +141,5 @@ uninstall:
 clean:
 	$(RM) -r $(BUILD)
 
--include tests/tests.mk
+-include tests/tests.mk tests/python/python.mk
 -include $(wildcard $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,38 @@
+"""Find the hosts, wait for them, run an MPI job on them, and end with it.
+
+    import mpiboot
+    mpiboot.run(["python3", "train.py"], hosts="a:2,b:2")
+
+Every option of the mpiboot command is a keyword: --ssh-port is ssh_port.
+"""
+
+from ._cluster import Host, Hosts, Probe, argv, hosts, wait_ready
+from ._config import Option, options
+from ._demo import collectives, demo
+from ._errors import Error, ErrorCode
+from ._events import Event, EventKind
+from ._job import Job, JobFailed, Outcome, run, start
+from ._locate import VERSION as __version__
+
+__all__ = [
+    "Error",
+    "ErrorCode",
+    "Event",
+    "EventKind",
+    "Host",
+    "Hosts",
+    "Job",
+    "JobFailed",
+    "Option",
+    "Outcome",
+    "Probe",
+    "__version__",
+    "argv",
+    "collectives",
+    "demo",
+    "hosts",
+    "options",
+    "run",
+    "start",
+    "wait_ready",
+]
