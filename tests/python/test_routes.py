@@ -1,0 +1,94 @@
+"""What holds on SageMaker whether or not the toolkit is there, with the manual's Dockerfiles."""
+
+import json
+import signal
+
+import pytest
+
+from images import (
+    DESCRIBE,
+    FAILS,
+    ON_HOSTS,
+    TRAINER,
+    Dockerfile,
+    failure_of,
+    seen_by,
+    succeeded,
+    training_job,
+)
+
+MPI = {"sagemaker_program": "train.py", "sagemaker_mpi_enabled": True}
+
+
+@pytest.fixture(params=["toolkit", "PyTorch image", "neither"])
+def image(request):
+    made = Dockerfile({"toolkit": 0, "PyTorch image": 1, "neither": 3}[request.param])
+    if request.param == "PyTorch image":
+        made.env["PYTHONPATH"] = f"{ON_HOSTS}/pytorch-image"
+    return made
+
+
+def test_an_mpi_job(testbed, image):
+    settings = {
+        "sagemaker_mpi_num_of_processes_per_host": 2,
+        "sagemaker_mpi_custom_mpi_options": "-x SEED=7",
+    }
+    hosts = training_job(testbed, 2, DESCRIBE, **MPI, **settings, rate=1e-5, name="a b")
+    leader, worker = image.start(hosts)
+    seen = seen_by(leader)
+    assert not seen_by(worker) and all(map(succeeded, hosts))
+    assert [rank["hostname"] for rank in seen] == ["algo-1", "algo-1", "algo-2", "algo-2"]
+    for rank in seen:
+        env = rank["env"]
+        assert rank["args"] == ["--name", "a b", "--rate", "1e-05"]
+        assert rank["cwd"] == "/opt/ml/code" and rank["cwd"] in env["PYTHONPATH"].split(":")
+        assert env["SEED"] == "7" and env["NCCL_MIN_NRINGS"] == "4"  # the latter is the profile's
+        assert env["SM_CURRENT_HOST"] == rank["hostname"]
+        assert json.loads(env["SM_TRAINING_ENV"])["current_host"] == rank["hostname"]
+        framework = "sagemaker_pytorch_container.training:main" if "PYTHONPATH" in image.env else ""
+        assert env["SM_FRAMEWORK_MODULE"] == framework
+        assert env.get("NCCL_IB_DISABLE") == ("1" if framework else None)  # that module's work
+
+
+@pytest.mark.usefixtures("_root")
+def test_a_data_parallel_job(testbed, image):
+    enabled = {"sagemaker_program": "train.py", "sagemaker_distributed_dataparallel_enabled": True}
+    hosts = training_job(testbed, 2, DESCRIBE, **enabled)
+    for host in hosts:
+        host.write("/opt/bin/smddprun", '#!/bin/sh\nWRAPPED=yes exec "$@"\n', 0o755)
+        host.write("/etc/ssh/sshd_config", "UsePAM no\n")  # this profile runs the image's sshd
+        host.authorize("rsa")
+    leader, worker = image.start(hosts, PATH=hosts[0].env["PATH"] + ":/opt/bin")
+    seen = [(r["env"]["WRAPPED"], r["env"]["SMDATAPARALLEL_SERVER_ADDR"]) for r in seen_by(leader)]
+    worker.expect(0)
+    assert seen == [("yes", "algo-1")] * 2
+
+
+def test_the_failure_file_begins_with_the_cause(testbed, image):
+    hosts = training_job(testbed, 2, FAILS, **MPI)
+    for host, command in zip(hosts, image.start(hosts)):
+        command.expect(1)
+        first = failure_of(host).splitlines()[0]
+        assert first.startswith("rank 1 on algo-2") and "ValueError: bad batch" in first
+        assert not host.path("/opt/ml/output/success").exists()
+
+
+def test_sigterm_reaches_the_ranks(testbed, image):
+    hosts = training_job(testbed, 2, TRAINER, **MPI)
+    leader, worker = image.start(hosts)
+    leader.wait_for("] up", 2)
+    worker.signal(signal.SIGTERM)
+    for rank, command in enumerate([leader, worker]):
+        command.expect(143)
+        assert hosts[rank].path(f"/opt/ml/code/checkpoint-{rank}").exists()
+        assert "SIGTERM" in failure_of(hosts[rank]).splitlines()[0]
+
+
+def test_hosts_outside_the_distributed_groups_run_by_themselves(testbed, image):
+    groups = {"data": ["algo-1"], "gpus": ["algo-2", "algo-3"]}
+    chosen = {"sagemaker_distribution_instance_groups": ["gpus"]}
+    hosts = training_job(testbed, 3, DESCRIBE, groups, **MPI, **chosen)
+    outsider, leader, worker = map(seen_by, image.start(hosts))
+    assert [rank["env"]["SM_CURRENT_INSTANCE_GROUP"] for rank in outsider] == ["data"]
+    assert [rank["hostname"] for rank in leader] == ["algo-2", "algo-3"]
+    assert not worker and all(map(succeeded, hosts))
