@@ -1,6 +1,6 @@
 import pytest
 
-from images import with_package
+from images import PYTHON, with_package
 
 
 @pytest.fixture
@@ -9,7 +9,7 @@ def python(testbed):
     (host,) = with_package(testbed.add("a"))
 
     def start(code, **options):
-        return host.start("python3", "-u", "-c", f"import mpiboot\n{code}", **options)
+        return host.start(*PYTHON, "-c", f"import mpiboot\n{code}", **options)
 
     start.host = host
     return start

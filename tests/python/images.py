@@ -10,6 +10,8 @@ ROOT = TESTS.parent
 BUILT = BUILD / "python"
 ON_HOSTS = "/mnt/mpiboot/python"  # the same folder
 IMAGE = f"{ON_HOSTS}/{os.environ.get('IMAGE', 'image')}"
+# A shell ignores SIGINT for what it runs in the background, and Python would keep that.
+PYTHON = ["env", "--default-signal=INT", "python3", "-u"]
 DESCRIBE = (TESTS / "cluster/programs/describe.py").read_text()
 TRAINER = (TESTS / "cluster/programs/trainer.py").read_text()
 FAILS = """if __import__("os").environ["RANK"] == "1":

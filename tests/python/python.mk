@@ -5,10 +5,12 @@
 # make test-python      the tests that `make test` runs
 # make test-portable    run the portable wheel on hosts without those libraries
 # make test-sdk         the driver's configuration, under the whole SageMaker SDK
+# make test-tensorflow  the module of AWS's TensorFlow images, and the older toolkit that it needs
 # make test-python37    the package on Python 3.7; needs micromamba
 # make test-training    PyTorch and Horovod; needs micromamba, cmake and five minutes
 
-.PHONY: wheel portable-wheel test-python test-portable test-sdk test-python37 test-training
+.PHONY: wheel portable-wheel test-python test-portable test-sdk test-tensorflow test-python37 \
+        test-training
 
 PY_DIR     := $(BUILD)/python
 PY_PINS    := tests/python/requirements
@@ -62,6 +64,16 @@ $(PY_DIR)/sdk.done:
 test-sdk: wheel $(PY_DIR)/sdk.done
 	$(PY_DIR)/sdk/bin/python $(PY_INSTALL) --force-reinstall $(PY_DIR)/dist/*.whl
 	$(PYTEST) tests/python/heavy/sdk.py
+
+$(PY_DIR)/tensorflow.done: $(PY_DIR)/image.done
+	$(RM) -r $(PY_DIR)/tensorflow-image
+	$(IMAGE) $(PY_INSTALL) --no-compile -t $(PY_DIR)/tensorflow-image tensorflow-cpu==2.14.1 'numpy<2'
+	$(IMAGE) $(PY_INSTALL) --no-deps -t $(PY_DIR)/tensorflow-image \
+	    sagemaker-tensorflow-training==20.5.0 sagemaker-training==4.8.3
+	touch $@
+
+test-tensorflow: wheel $(PY_DIR)/tensorflow.done
+	$(PYTEST) tests/python/heavy/tensorflow_image.py
 
 $(PY_DIR)/python37.done:
 	micromamba create -y -q -p $(abspath $(PY_DIR))/python37 -c conda-forge python=3.7 pip

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from images import blocks, check_training, example, with_package
+from images import PYTHON, blocks, check_training, example, with_package
 from testbed import SECRET, Job, wait_until
 from testbed import python as python_words
 
@@ -30,10 +30,11 @@ def test_keywords_are_the_commands_options(python):
     code = """import json, pathlib
 print(json.dumps(mpiboot.argv(
     [pathlib.Path("run me"), "", 1e-7, b"x"], hosts=["a:2", "b"], np=4, oversubscribe=True,
-    env={"A": "b c", "PATH": None}, mpi_options=["--mca", "x", "y z"], ssh_port=None, grace=0.5)))
+    env={"A": "b c", "PATH": None, "B": 1e-7},
+    mpi_options=["--mca", "x", "y z"], ssh_port=None, grace=0.5)))
 assert {"ssh_port", "hosts"} <= {option.keyword for option in mpiboot.options()}"""
     flags = ["-H", "a:2,b", "-n", "4", "--oversubscribe", "-x", "A=b c", "-x", "PATH"]
-    flags += ["--mpi-options", "--mca x 'y z'", "run me", "", "1e-07", "x"]
+    flags += ["-x", "B=1e-07", "--mpi-options", "--mca x 'y z'", "run me", "", "1e-07", "x"]
     command = python.host.run("mpiboot", "argv", "--json", *flags)
     assert json.loads(python(code).expect(0).out) == json.loads(command.out)
 
@@ -92,7 +93,7 @@ assert sorted(out.getvalue().splitlines()) == lines""").expect(0)
 def test_ctrl_c_stops_the_job_on_all_hosts(testbed):
     hosts = with_package(testbed.add("a", "b"))
     code = f"import mpiboot; mpiboot.run({TRAINER}, hosts='a,b', join=True, secret='{SECRET}')"
-    leader, worker = (host.start("python3", "-c", code) for host in hosts)
+    leader, worker = (host.start(*PYTHON, "-c", code) for host in hosts)
     leader.wait_for("up", 2)
     worker.signal(signal.SIGINT)
     assert worker.wait() and worker.last_words == "KeyboardInterrupt"

@@ -102,6 +102,7 @@ def test_arguments_and_variables_equal_the_toolkits(testbed):
     toolkit.expect(0)
 
 
+@pytest.mark.sanitized
 def test_the_manuals_trial_run(testbed):
     (script,) = blocks("sagemaker.md", "sh")
     result = testbed.add("a")[0].run("sh", "-ec", script)
@@ -123,6 +124,7 @@ def test_an_executable_in_a_submitted_folder(testbed, name, first_line):
     ]
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize(
     ("script", "settings", "status", "cause", "hint"),
     [

@@ -39,9 +39,7 @@ def options() -> list[Option]:
 
 
 def spell(value: object) -> str:
-    if isinstance(value, (str, bytes, os.PathLike)):
-        return os.fsdecode(value)
-    return format(value, "f").rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
+    return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)
 
 
 def encode(word: str) -> bytes:
@@ -73,7 +71,7 @@ def values_of(name: str, value: object) -> list[str]:
 def words_of(program: Program) -> Any:
     if isinstance(program, (str, bytes)):
         raise TypeError("the program is a list of words, such as ['python3', 'train.py']")
-    words = [encode(str(word) if isinstance(word, float) else spell(word)) for word in program]
+    words = [encode(spell(word)) for word in program]
     return (c_char_p * (len(words) + 1))(*words, None)
 
 
