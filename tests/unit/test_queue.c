@@ -12,7 +12,7 @@ TEST(events_come_out_as_copies_in_order)
 {
     mpiboot_queue *queue;
     char text[] = "x\0y";
-    REQUIRE(mpiboot_queue_new(&queue, NULL) == MPIBOOT_OK);
+    CHECK_NUMBER(mpiboot_queue_new(&queue, NULL), MPIBOOT_OK);
     for (int round = 0; round < 2; round++) {
         push(queue, 0, text, 3);
         push(queue, 1, text, 1);

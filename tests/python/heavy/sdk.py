@@ -2,7 +2,7 @@
 
 from images import ON_HOSTS, blocks, with_package
 
-# ModelTrainer's constructor asks AWS for defaults, so only its field is checked.
+# ModelTrainer's constructor asks AWS for defaults, so it is not called.
 CHECK = """
 import os, tempfile
 from pydantic import TypeAdapter
@@ -13,7 +13,7 @@ field = ModelTrainer.model_fields["distributed"].annotation
 assert TypeAdapter(field).validate_python(distributed) is distributed
 assert distributed.driver_script in os.listdir(distributed.driver_dir)
 
-trainer, folder = ModelTrainer.model_construct(), tempfile.TemporaryDirectory()
+trainer, folder = object.__new__(ModelTrainer), tempfile.TemporaryDirectory()
 trainer._prepare_train_script(folder, SourceCode(entry_script="train.py"), distributed)
 trainer._write_distributed_json(folder, distributed)
 for name in os.listdir(folder.name):
