@@ -1,7 +1,8 @@
 # make [all]      build into $(BUILD), laid out as it is installed
 # make deps       install the system packages that are missing (Debian, Ubuntu)
 # make demo       run the collective demos on this machine
-# make test       run all the tests; also: test-unit, test-cluster, test-sanitized
+# make test       run all the tests; also: test-unit, test-cluster, test-sanitized, test-python
+#                 and, with heavy installs, those that tests/python/python.mk lists
 # make lint       check the format and run the linters; `make format` applies the format
 # make install    install under $(DESTDIR)$(PREFIX)
 
@@ -16,7 +17,7 @@ VERSION := $(shell sed -n 's/^.define MPIBOOT_VERSION "\(.*\)"/\1/p' include/mpi
 SONAME  := libmpiboot.so.0
 
 # A folder includes only those before it. The library holds the first line.
-LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job
+LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job train
 SUPERVISOR_LAYERS := tls supervisor output worker leader
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
@@ -54,10 +55,17 @@ deps:
 	              $(if $(filter lint format fuzz,$(MAKECMDGOALS)),lint) \
 	              $(if $(filter test-slurm,$(MAKECMDGOALS)),slurm)
 
+# Each line is a test, what it looks for, and the package that has it on Debian and on Fedora.
 prerequisites: $(filter deps,$(MAKECMDGOALS))
-	@pkg-config --exists libssh2 jansson openssl && command -v $(MPICC) >/dev/null || { \
-	    echo "mpiboot needs pkg-config, $(MPICC) and the headers of libssh2, jansson and OpenSSL;" \
-	         "on Debian or Ubuntu, run: make deps" >&2; exit 1; }
+	@need() { $$1 >/dev/null 2>&1 || { status=1; echo "mpiboot cannot be built without $$2;" \
+	    "install $$3 (Debian, Ubuntu) or $$4 (Fedora, Amazon Linux)" >&2; }; }; status=0; \
+	need 'command -v $(firstword $(CC))' 'a C compiler' 'gcc and libc6-dev' gcc; \
+	need 'command -v $(MPICC)' $(MPICC) libopenmpi-dev openmpi-devel; \
+	need 'command -v pkg-config' pkg-config pkg-config pkgconf; \
+	need 'pkg-config --exists libssh2' libssh2 libssh2-1-dev libssh2-devel; \
+	need 'pkg-config --exists jansson' jansson libjansson-dev jansson-devel; \
+	need 'pkg-config --exists openssl' OpenSSL libssl-dev openssl-devel; \
+	[ $$status = 0 ] || [ ! -x .ci/packages ] || echo "or run: make deps" >&2; exit $$status
 
 $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 	@mkdir -p $(@D)
@@ -135,5 +143,5 @@ uninstall:
 clean:
 	$(RM) -r $(BUILD)
 
--include tests/tests.mk
+-include tests/tests.mk tests/python/python.mk
 -include $(wildcard $(BUILD)/obj/*/*/*.d)
