@@ -44,7 +44,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
 	$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all test-unit
 	SANITIZED=1 $(subst BUILD=$(BUILD),BUILD=$(BUILD)/sanitized,$(PYTEST)) -n $(JOBS) -m sanitized \
-	    tests/cluster tests/embedding
+	    tests/cluster tests/embedding tests/python
 
 # Each file in tests/fuzz is a libFuzzer target. FUZZ_FLAGS=-max_total_time=600 digs deeper.
 FUZZ_FLAGS ?= -runs=100000 -seed=1

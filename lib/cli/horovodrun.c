@@ -20,8 +20,9 @@ struct given {
 static char **slot_of(struct given *given, const char *target)
 {
     size_t row = 0;
-    while (!horovod_flags[row].target || strcmp(horovod_flags[row].target, target) != 0)
-        row++;
+    for (const char *its; horovod_flags[row].name; row++)
+        if ((its = horovod_flags[row].target) && target && strcmp(its, target) == 0)
+            break;
     return &given->values[row];
 }
 

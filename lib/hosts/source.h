@@ -3,8 +3,7 @@
 
 #include "base/error.h"
 #include "hosts/hosts.h"
-
-#include <jansson.h>
+#include "hosts/input.h"
 
 /* Ends the hint of a platform that is present but broken. */
 #define OTHERWISE "; or name the hosts with -H, or run here alone with --source local"
@@ -49,18 +48,7 @@ int hosts_add_list(mpiboot_hosts *hosts, const char *text, const char *where, mp
 int hostfile_parse(mpiboot_hosts *hosts, char *text, const char *path, mpiboot_error **err);
 int hostfile_read(mpiboot_hosts *hosts, const char *path, const char *hint, mpiboot_error **err);
 
-/* input.c. Files and JSON, as people and platforms save them. */
-struct excerpt {
-    char text[88];
-};
-
-/* The start of some input, fit to quote in a message. */
-struct excerpt excerpt(const char *text);
-/* Reads a file as UTF-8, whatever byte-order mark it has. */
-int read_text_file(const char *path, const char *hint, struct buf *text, mpiboot_error **err);
-/* `*out` is NULL after a failure. */
-int read_json_object(json_t **out, const char *text, const char *where, const char *hint,
-                     mpiboot_error **err);
+/* input.c */
 /* Gets each line that is not blank, to cut up. `where` is "path:number". */
 typedef int line_fn(mpiboot_hosts *hosts, char *line, const char *where, mpiboot_error **err);
 /* Fails if the lines add no host. */

@@ -11,6 +11,7 @@ enum { REPORT_VERSION = 1 };
 #define CAUSE_SUCCESS "success"
 #define CAUSE_RANK "rank"             /* a rank failed */
 #define CAUSE_PROGRAM "program"       /* it could not be started */
+#define CAUSE_SETUP "setup"           /* --setup failed */
 #define CAUSE_SIGNAL "signal"         /* the job was told to stop */
 #define CAUSE_TIME_LIMIT "time-limit" /* --time-limit */
 #define CAUSE_TIMEOUT "timeout"       /* --timeout */

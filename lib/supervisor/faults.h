@@ -3,8 +3,6 @@
 
 #include "link/link.h"
 
-#define CAUSE_SETUP "setup" /* --setup failed */
-
 struct fault fault_of_signal(int signo, const char *host, struct buf *text);
 struct fault fault_of_orphaning(const char *who, const char *host, struct buf *text);
 struct fault fault_of_lost_link(const struct link *link, enum link_end how, const char *host,

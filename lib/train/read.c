@@ -2,8 +2,9 @@
 #include "train/training.h"
 
 #include "base/env.h"
+#include "base/error.h"
+#include "hosts/input.h"
 #include "hosts/sagemaker.h"
-#include "hosts/source.h"
 #include "sys/file.h"
 
 #define CONFIG_DIR "input/config/"

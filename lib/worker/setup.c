@@ -3,7 +3,6 @@
 #include "worker/rank.h"
 
 #include "base/env.h"
-#include "supervisor/faults.h"
 
 static void on_setup_exit(void *arg, int wait_status)
 {
