@@ -57,7 +57,8 @@ fuzz: prerequisites
 	$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
 	    SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(BUILD)/fuzzing/%)
 	for fuzzer in $(FUZZERS:%=$(BUILD)/fuzzing/%); do \
-	    $$fuzzer -verbosity=0 -artifact_prefix=$$fuzzer- $(FUZZ_FLAGS) $$fuzzer.corpus || exit; done
+	    $$fuzzer -verbosity=0 -print_funcs=0 -artifact_prefix=$$fuzzer- $(FUZZ_FLAGS) \
+	        $$fuzzer.corpus || exit; done
 
 LINTERS := $(BUILD)/linters/bin
 $(LINTERS)/ruff: | prerequisites

@@ -158,7 +158,11 @@ static void conclude(void *arg)
         absent += leader->members[i].state == ABSENT;
     leader->awaits_latecomers =
         leader->door && mistake && absent > leader->turned_away && !leader->told_to_stop;
-    if (!leader->awaits_latecomers)
+    if (leader->awaits_latecomers)
+        say(&leader->sup->listener, MPIBOOT_EVENT_INFO,
+            "the job cannot start; waiting up to %g s to tell the hosts that have not joined",
+            seconds(LATECOMERS_MS));
+    else
         door_close(leader); /* first, or a worker's next job could find this one */
 
     struct message final = final_message(leader);
@@ -243,7 +247,9 @@ void leader_fault(struct leader *leader, const struct fault *fault)
         leader->phase >= CLOSING || (succeeded && is_stop) ||
         ((leader->phase == SWEEPING || (succeeded && leader->phase == STOPPING)) && !is_loss);
     if (too_late) {
-        if (is_stop)
+        if (is_stop && leader->awaits_latecomers)
+            leader_hurry(leader);
+        else if (is_stop)
             ending_output_progressed(leader);
         return;
     }

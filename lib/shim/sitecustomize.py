@@ -94,11 +94,11 @@ def called_by_a_program() -> bool:
 class Mpi4pyWatcher:
     """A finder that finds nothing, but sees mpi4py's settings just before they take effect."""
 
-    def find_spec(self, name: str, *_: object) -> None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name != "mpi4py.MPI" or "MPI4PY_RC_FINALIZE" in os.environ:
             return
-        rc = sys.modules["mpi4py"].rc
-        if rc.finalize is None and rc.initialize is True:
+        rc = getattr(sys.modules.get("mpi4py"), "rc", None)
+        if rc is not None and rc.finalize is None and rc.initialize is True:
             try:
                 helper = __import__("ctypes").CDLL(f"{HERE}/../finalize.so")
             except (ImportError, OSError):

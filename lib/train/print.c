@@ -1,20 +1,12 @@
-/* Python's two ways to print a value, which differ only in their spelling. */
+/* What Python's str() gives for a value, which is how the toolkit makes an argument of it. */
 #include "train/python.h"
 
-struct spelling {
-    const char *null, *yes, *no, *nan, *infinity;
-    const char *comma, *colon;
-    bool sorts_keys;
-    void (*add_string)(struct buf *out, const char *text);
-};
-
-/* Adds a backslash and a letter, if `character` is one of `characters`. */
-static bool add_escape(struct buf *out, uint32_t character, const char *characters,
-                       const char *letters)
+static bool add_escape(struct buf *out, uint32_t character)
 {
+    static const char characters[] = "\\\n\r\t";
     const char *found = character < 0x80 ? strchr(characters, (int)character) : NULL;
     if (found)
-        buf_printf(out, "\\%c", letters[found - characters]);
+        buf_printf(out, "\\%c", "\\nrt"[found - characters]);
     return found != NULL;
 }
 
@@ -25,7 +17,7 @@ static void add_repr_string(struct buf *out, const char *text)
     while (*text) {
         const char *start = text;
         uint32_t character = utf8_next(&text);
-        if (add_escape(out, character, "\\\n\r\t", "\\nrt"))
+        if (add_escape(out, character))
             continue;
         if (*start == quote)
             buf_printf(out, "\\%c", quote);
@@ -40,30 +32,6 @@ static void add_repr_string(struct buf *out, const char *text)
     }
     buf_putc(out, quote);
 }
-
-/* Not jansson's, which writes its hexadecimal in capitals. */
-static void add_json_string(struct buf *out, const char *text)
-{
-    buf_putc(out, '"');
-    while (*text) {
-        uint32_t character = utf8_next(&text);
-        if (add_escape(out, character, "\"\\\n\r\t\b\f", "\"\\nrtbf"))
-            continue;
-        if (character >= ' ' && character <= '~')
-            buf_putc(out, (char)character);
-        else if (character < 0x10000)
-            buf_printf(out, "\\u%04x", character);
-        else
-            buf_printf(out, "\\u%04x\\u%04x", 0xd800 + ((character - 0x10000) >> 10),
-                       0xdc00 + (character & 0x3ff));
-    }
-    buf_putc(out, '"');
-}
-
-static const struct spelling as_repr = {"None", "True", "False", "nan",          "inf",
-                                        ", ",   ": ",   false,   add_repr_string};
-static const struct spelling as_json = {"null", "true", "false", "NaN",          "Infinity",
-                                        ",",    ":",    true,    add_json_string};
 
 static void add_keys(struct strv *keys, const json_t *object)
 {
@@ -84,52 +52,52 @@ void python_sorted_keys(struct strv *keys, const json_t *object)
         qsort(keys->items, keys->count, sizeof *keys->items, compare_keys);
 }
 
-static void add_scalar(struct buf *out, const json_t *value, const struct spelling *spelling)
+static void add_scalar(struct buf *out, const json_t *value)
 {
     const char *outsize = python_outsize_number(value);
     if (outsize && same(outsize, "NaN"))
-        buf_puts(out, spelling->nan);
+        buf_puts(out, "nan");
     else if (outsize && strchr(outsize, 'I'))
-        buf_printf(out, "%s%s", *outsize == '-' ? "-" : "", spelling->infinity);
+        buf_printf(out, "%sinf", *outsize == '-' ? "-" : "");
     else if (outsize)
         buf_puts(out, outsize);
     else if (json_is_string(value))
-        spelling->add_string(out, json_string_value(value));
+        add_repr_string(out, json_string_value(value));
     else if (json_is_integer(value))
         buf_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else if (json_is_real(value))
         python_float(out, json_real_value(value));
     else if (json_is_boolean(value))
-        buf_puts(out, json_is_true(value) ? spelling->yes : spelling->no);
+        buf_puts(out, json_is_true(value) ? "True" : "False");
     else
-        buf_puts(out, spelling->null);
+        buf_puts(out, "None");
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): jansson's parser limits the depth */
-static void add_value(struct buf *out, const json_t *value, const struct spelling *spelling)
+static void add_value(struct buf *out, const json_t *value)
 {
     if (json_is_array(value)) {
         buf_putc(out, '[');
         for (size_t i = 0; i < json_array_size(value); i++) {
-            buf_puts(out, i ? spelling->comma : "");
-            add_value(out, json_array_get(value, i), spelling);
+            buf_puts(out, i ? ", " : "");
+            add_value(out, json_array_get(value, i));
         }
         buf_putc(out, ']');
     } else if (json_is_object(value)) {
         struct strv keys = {0};
-        (spelling->sorts_keys ? python_sorted_keys : add_keys)(&keys, value);
+        add_keys(&keys, value);
         buf_putc(out, '{');
         for (size_t i = 0; i < keys.count; i++) {
-            buf_puts(out, i ? spelling->comma : "");
-            spelling->add_string(out, keys.items[i]);
-            buf_puts(out, spelling->colon);
-            add_value(out, json_object_get(value, keys.items[i]), spelling);
+            buf_puts(out, i ? ", " : "");
+            add_repr_string(out, keys.items[i]);
+            buf_puts(out, ": ");
+            add_value(out, json_object_get(value, keys.items[i]));
         }
         buf_putc(out, '}');
         out->failed |= keys.failed;
         strv_free(&keys);
     } else {
-        add_scalar(out, value, spelling);
+        add_scalar(out, value);
     }
 }
 
@@ -138,10 +106,5 @@ void python_str(struct buf *out, const json_t *value)
     if (python_string(value))
         buf_puts(out, python_string(value));
     else
-        add_value(out, value, &as_repr);
-}
-
-void python_dumps(struct buf *out, const json_t *value)
-{
-    add_value(out, value, &as_json);
+        add_value(out, value);
 }

@@ -19,9 +19,11 @@ const char *python_outsize_number(const json_t *value);
 const char *python_string(const json_t *value);
 bool python_is_true(const json_t *value);
 
-/* print.c. str(), and json.dumps() with sorted keys, no spaces and only ASCII. */
-void python_str(struct buf *out, const json_t *value);
+/* encode.c. json.dumps(), with sorted keys, no spaces and only ASCII. */
 void python_dumps(struct buf *out, const json_t *value);
+
+/* print.c */
+void python_str(struct buf *out, const json_t *value);
 void python_sorted_keys(struct strv *keys, const json_t *object);
 
 /* float.c. repr() of a finite number. */

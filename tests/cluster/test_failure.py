@@ -246,7 +246,7 @@ def test_a_program_that_cannot_start_on_one_host(cluster, content, mode, status,
 def test_a_host_that_comes_just_after_a_mistake_is_told_of_it(testbed):
     a, b = testbed.sagemaker(2)
     b.write("/opt/train", "#!/bin/sh\n", 0o755)
-    leader = a.start("mpiboot", "run", "/opt/train").wait_for("from SageMaker")
+    leader = a.start("mpiboot", "run", "/opt/train").wait_for("the job cannot start")
     worker = b.run("mpiboot", "run", "/opt/train", status=127)
     assert worker.last_words == leader.expect(127).last_words
 
