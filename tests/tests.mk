@@ -4,11 +4,12 @@
 PYTHON ?= /usr/bin/python3
 PYTEST  = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q $(PYTEST_FLAGS)
 JOBS   := $(shell nproc)
+PARALLEL = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 C_FILES = $(wildcard include/*.h lib/*/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch])
 
 .PHONY: test test-unit test-cluster test-sanitized test-slurm fuzz lint format bench
 
-test: all
+test: all $(BUILD)/openmpi5 $(BUILD)/peers
 	$(MAKE) test-unit
 	$(MAKE) test-sanitized
 	$(MAKE) test-cluster
@@ -31,18 +32,17 @@ test-slurm: all
 $(BUILD)/openmpi5: | prerequisites
 	! command -v micromamba >/dev/null || micromamba create -qy -p $(abspath $@) -c conda-forge openmpi=5
 
-# The real toolkit and horovodrun, to compare with. Horovod's parser needs no build.
-$(BUILD)/peers: | prerequisites
-	$(RM) -r $@.new && $(PYTHON) -m venv $@.new
-	$@.new/bin/pip install -q --no-compile sagemaker-training==5.1.4 cloudpickle psutil pyyaml packaging
-	$@.new/bin/pip download -q --no-deps -d $@.new horovod==0.28.1
-	tar -xzf $@.new/horovod-*.tar.gz --strip-components=1 -C $@.new/lib/python3*/site-packages \
-	    --wildcards 'horovod-*/horovod'
+# The real horovodrun, to compare with. Its parser needs no build. The image has the real toolkit.
+$(BUILD)/peers: $(BUILD)/python/image.done
+	$(RM) -r $@ $@.new
+	$(IMAGE) $(PY_INSTALL) -t $@.new cloudpickle==3.1.1 pyyaml==6.0.2 packaging==24.2
+	$(IMAGE) -m pip download $(PIP_FLAGS) --no-deps -d $@.new horovod==0.28.1
+	tar -xzf $@.new/horovod-*.tar.gz --strip-components=1 -C $@.new --wildcards 'horovod-*/horovod'
 	mv $@.new $@
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
-	$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all test-unit
+	$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all test-unit
 	SANITIZED=1 $(subst BUILD=$(BUILD),BUILD=$(BUILD)/sanitized,$(PYTEST)) -n $(JOBS) -m sanitized \
 	    tests/cluster tests/embedding tests/python
 
@@ -54,7 +54,7 @@ $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(INTERNALS)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 fuzz: prerequisites
-	$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
+	$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
 	    SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(BUILD)/fuzzing/%)
 	for fuzzer in $(FUZZERS:%=$(BUILD)/fuzzing/%); do \
 	    $$fuzzer -verbosity=0 -print_funcs=0 -artifact_prefix=$$fuzzer- $(FUZZ_FLAGS) \

@@ -8,15 +8,20 @@ import pytest
 
 from testbed import BUILD, TESTS, Process, need
 
-PYTHON = BUILD / "peers/bin/python"
+PYTHON = BUILD / "python/image/bin/python3"
+WITH_HOROVOD = {"PATH": f"{PYTHON.parent}:/usr/bin:/bin", "PYTHONPATH": f"{BUILD}/peers"}
 TYPES = """c5.xlarge g4dn.8xlarge g4dn.12xlarge g4dn.16xlarge g5.12xlarge g5.48xlarge p3.16xlarge
     p3dn.24xlarge p4d.24xlarge p4de.24xlarge p5.48xlarge p5e.48xlarge p5en.48xlarge trn1.32xlarge
     p6e-gb200.36xlarge""".split()
 
 
+@pytest.fixture(autouse=True)
+def _peers():
+    need(not (BUILD / "peers").exists() and "the peers are missing; make test installs them")
+
+
 def ask(script, question, **env):
-    need(not PYTHON.exists() and f"{PYTHON} is missing; make test installs it")
-    env = {"PATH": "/usr/bin:/bin", "AWS_EC2_METADATA_DISABLED": "true", **env}
+    env = {**WITH_HOROVOD, "AWS_EC2_METADATA_DISABLED": "true", **env}
     argv = [PYTHON, TESTS / "cli/programs" / script]
     return json.loads(Process(argv, stdin=json.dumps(question).encode(), env=env).expect().out)
 
@@ -153,15 +158,15 @@ def test_horovodruns_variables(mpiboot, tmp_path):
     cases = [["-np", "1", *case, "env"] for case in cases] + [["env"]]
 
     for args, theirs in zip(cases, ask("ask_horovod.py", cases)):
-        env = {"PATH": f"{PYTHON.parent}:/usr/bin:/bin"}
-        output = mpiboot("horovodrun", *args, env=env, status=2 if theirs is None else 0).out
+        output = mpiboot(
+            "horovodrun", *args, env=WITH_HOROVOD, status=2 if theirs is None else 0
+        ).out
         ours = dict(re.findall(r"\] (HOROVOD_\w+|NCCL_IB_DISABLE)=(.*)", output))
         assert ours == (theirs or {}), args
 
 
 def test_every_flag_of_horovodrun_is_known(mpiboot):
-    need(not PYTHON.exists() and f"{PYTHON} is missing; make test installs it")
-    (source,) = (BUILD / "peers").glob("lib/*/site-packages/horovod/runner/launch.py")
+    source = BUILD / "peers/horovod/runner/launch.py"
     calls = re.findall(r"add_argument\(((?:'-[\w-]+',\s*)+)", source.read_text())
     theirs = set(re.findall(r"'(.*?)'", "".join(calls)))
     ours = set(re.findall(r"^  (-[\w-]+)", mpiboot("horovodrun", "--help").out, re.MULTILINE))
@@ -175,7 +180,5 @@ def test_what_is_not_served_is_refused_by_name(mpiboot, flag):
 
 
 def test_horovod_answers_for_its_own_build(mpiboot):
-    need(not PYTHON.exists() and f"{PYTHON} is missing; make test installs it")
-    env = {"PATH": f"{PYTHON.parent}:/usr/bin:/bin"}
-    assert mpiboot("horovodrun", "--version", env=env).out == "0.28.1\n"
-    assert "Available Frameworks" in mpiboot("horovodrun", "--check-build", env=env).out
+    assert mpiboot("horovodrun", "--version", env=WITH_HOROVOD).out == "0.28.1\n"
+    assert "Available Frameworks" in mpiboot("horovodrun", "--check-build", env=WITH_HOROVOD).out
