@@ -151,16 +151,22 @@ static bool large_allreduce(struct demo *demo)
 }
 
 /*
- * MPICH on UCX over TCP hangs if one rank begins to finalize while another is still inside an
- * earlier call. MPI has no way to learn that they have all left it, so this gives them time.
+ * MPICH on UCX over TCP hangs in MPI_Finalize if a rank stops answering before a peer has flushed
+ * what it sent there. A rank that has sent to every peer stays until each has answered; and after a
+ * pause, that answer can only come from the peer's own MPI_Finalize, and not from an earlier call.
  */
-static void finalize(int ranks)
+static void finalize(const struct demo *demo)
 {
     static char version[MPI_MAX_LIBRARY_VERSION_STRING];
     int len;
     MPI_Get_library_version(version, &len);
-    if (ranks > 1 && strstr(version, "ch4:ucx"))
-        nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
+    if (demo->size > 1 && strstr(version, "ch4:ucx")) {
+        for (int step = 1, from; step < demo->size; step++)
+            MPI_Sendrecv(&demo->rank, 1, MPI_INT, (demo->rank + step) % demo->size, 0, &from, 1,
+                         MPI_INT, (demo->rank + demo->size - step) % demo->size, 0, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
+        nanosleep(&(struct timespec){.tv_nsec = 500000000}, NULL);
+    }
     MPI_Finalize();
 }
 
@@ -192,7 +198,7 @@ static bool run_demos(struct demo_request *request)
     }
     MPI_Comm_free(&demo.world);
     if (!initialized)
-        finalize(demo.size);
+        finalize(&demo);
     return true;
 }
 

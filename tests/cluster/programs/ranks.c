@@ -44,7 +44,5 @@ int main(int argc, char **argv)
     while (access("proceed", F_OK) != 0)
         usleep(10000);
     puts("saved");
-    if (argc == 1)
-        MPI_Finalize();
-    return 0;
+    return 0; /* without MPI_Finalize, which would wait for any rank that has gone */
 }
