@@ -143,5 +143,5 @@ uninstall:
 clean:
 	$(RM) -r $(BUILD)
 
--include tests/tests.mk tests/python/python.mk
+-include tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(wildcard $(BUILD)/obj/*/*/*.d)

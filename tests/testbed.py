@@ -24,9 +24,8 @@ TESTS = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", TESTS.parent / "build")).resolve()
 PATH = "/mnt/mpiboot/bin:/mnt/programs:/usr/sbin:/usr/bin:/sbin:/bin"
 SECRET = "an example secret, long enough to pass"
-PATIENCE = int(
-    os.environ.get("PATIENCE", "60")
-)  # seconds; only a hang takes this long, so no test is timed by it
+# Seconds. Only a hang takes this long, so no test is timed by it.
+PATIENCE = int(os.environ.get("PATIENCE", "60"))
 IS_ROOT = os.geteuid() == 0
 TOOLS = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
 

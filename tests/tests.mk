@@ -7,7 +7,7 @@ JOBS   := $(shell nproc)
 PARALLEL = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 C_FILES = $(wildcard include/*.h lib/*/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch])
 
-.PHONY: test test-unit test-cluster test-sanitized test-slurm fuzz lint format bench
+.PHONY: test test-unit test-cluster test-sanitized test-slurm fuzz lint format
 
 test: all $(BUILD)/openmpi5 $(BUILD)/peers
 	$(MAKE) test-unit
@@ -76,6 +76,3 @@ lint: $(LINTERS)/ruff
 format: $(LINTERS)/ruff
 	clang-format -i $(C_FILES)
 	$(LINTERS)/ruff format --no-cache .
-
-bench: all
-	BUILD=$(BUILD) $(PYTHON) -B tests/bench/promptness.py
