@@ -64,7 +64,8 @@ enum {
     MPIBOOT_EVENT_RANK_STARTED = 5,
     MPIBOOT_EVENT_RANK_ENDED = 6,
     MPIBOOT_EVENT_STDOUT = 7, /* to a sink only */
-    MPIBOOT_EVENT_STDERR = 8  /* to a sink only */
+    MPIBOOT_EVENT_STDERR = 8, /* to a sink only */
+    MPIBOOT_EVENT_TABLE = 9   /* whole lines of what a doctor, bench or sweep has found */
 };
 
 /* Valid until the callback returns. Ignore kinds that you do not know. */
@@ -104,7 +105,9 @@ enum {
     MPIBOOT_FOR_HOSTS = 1,
     MPIBOOT_FOR_READINESS = 2,
     MPIBOOT_FOR_ARGV = 4,
-    MPIBOOT_FOR_JOB = 8
+    MPIBOOT_FOR_JOB = 8,
+    MPIBOOT_FOR_BENCH = 16, /* beside those for any job */
+    MPIBOOT_FOR_SWEEP = 32  /* likewise */
 };
 
 typedef struct mpiboot_option {
@@ -125,14 +128,12 @@ typedef struct mpiboot_config mpiboot_config;
 
 /* Starts from the defaults and the MPIBOOT_* variables. */
 MPIBOOT_API int mpiboot_config_new(mpiboot_config **out, mpiboot_error **err);
-/* Sets an option, beating its variable. "env" adds up; other options keep the last value. */
+/* Sets an option, beating its variable. "env" and "variant" add up; others keep the last. */
 MPIBOOT_API int mpiboot_config_set(mpiboot_config *config, const char *name, const char *value,
                                    mpiboot_error **err);
 /* Sets what every rank runs. `argv` ends with NULL, and reaches the ranks byte for byte. */
 MPIBOOT_API int mpiboot_config_set_program(mpiboot_config *config, const char *const *argv,
                                            mpiboot_error **err);
-/* Makes every rank run the built-in collectives in place of a program. */
-MPIBOOT_API int mpiboot_config_set_demo(mpiboot_config *config, mpiboot_error **err);
 /* Messages and rank events go to `listener`. Rank events are delivered on the leader. */
 MPIBOOT_API void mpiboot_config_set_listener(mpiboot_config *config, mpiboot_callback *listener,
                                              void *data);
@@ -246,6 +247,23 @@ MPIBOOT_API int mpiboot_job_start(mpiboot_job **out, const mpiboot_config *confi
  */
 MPIBOOT_API int mpiboot_job_start_training(mpiboot_job **out, const mpiboot_config *config,
                                            mpiboot_error **err);
+/*
+ * The same for the jobs that check a cluster. Each passes if its status is 0. On the leader, the
+ * listener gets the findings as TABLE events, and the report has them under the check's name.
+ *
+ * demo    runs mpiboot_demo_run on every rank, whose output says what passed.
+ * doctor  compares the hosts, and the program on them if one is set; tries every pair; runs the
+ * demo. bench   times a collective over a range of sizes, or every pair of hosts. sweep   runs the
+ * program under each "variant", and compares the results.
+ */
+MPIBOOT_API int mpiboot_job_start_demo(mpiboot_job **out, const mpiboot_config *config,
+                                       mpiboot_error **err);
+MPIBOOT_API int mpiboot_job_start_doctor(mpiboot_job **out, const mpiboot_config *config,
+                                         mpiboot_error **err);
+MPIBOOT_API int mpiboot_job_start_bench(mpiboot_job **out, const mpiboot_config *config,
+                                        mpiboot_error **err);
+MPIBOOT_API int mpiboot_job_start_sweep(mpiboot_job **out, const mpiboot_config *config,
+                                        mpiboot_error **err);
 /*
  * Delivers events for up to `timeout_ms` (no limit if negative). Returns MPIBOOT_OK once the job
  * has ended, well or badly, and its processes on this host are gone. Otherwise returns

@@ -13,6 +13,24 @@ static bool read_digits(const char **text, int64_t *out)
     return true;
 }
 
+static bool read_decimal(const char **text, double *out)
+{
+    int64_t whole = 0;
+    int64_t fraction = 0;
+    double scale = 1;
+    if (**text != '.' && !read_digits(text, &whole))
+        return false;
+    if (**text == '.') {
+        const char *digit = ++*text;
+        if (!read_digits(text, &fraction))
+            return false;
+        for (; digit < *text; digit++)
+            scale *= 10;
+    }
+    *out = (double)whole + (double)fraction / scale;
+    return true;
+}
+
 bool parse_int(const char *text, int64_t min, int64_t max, int64_t *out)
 {
     return read_digits(&text, out) && !*text && *out >= min && *out <= max;
@@ -38,20 +56,11 @@ bool parse_duration(const char *text, int64_t *ms)
     } units[] = {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}, {"d", 864e5}};
     const double century = 36500 * 864e5;
 
-    int64_t whole = 0;
-    int64_t fraction = 0;
-    double scale = 1;
-    if (*text != '.' && !read_digits(&text, &whole))
+    double number;
+    if (!read_decimal(&text, &number))
         return false;
-    if (*text == '.') {
-        const char *digit = ++text;
-        if (!read_digits(&text, &fraction))
-            return false;
-        for (; digit < text; digit++)
-            scale *= 10;
-    }
     for (size_t i = 0; i < COUNT(units); i++) {
-        double value = ((double)whole + (double)fraction / scale) * units[i].ms;
+        double value = number * units[i].ms;
         if (same(text, units[i].name) && value <= century) {
             /* Round up, since 0 often means "no limit". */
             *ms = most((int64_t)(value + 0.999), value > 0);
@@ -59,6 +68,24 @@ bool parse_duration(const char *text, int64_t *ms)
         }
     }
     return false;
+}
+
+bool parse_size(const char *text, int64_t *bytes)
+{
+    static const char units[] = "kKmMgG";
+    double size;
+    if (!read_decimal(&text, &size))
+        return false;
+    const char *unit = *text ? strchr(units, *text) : NULL;
+    if (unit) {
+        size *= (double)(1L << (10 * ((unit - units) / 2 + 1)));
+        text++;
+    }
+    bool whole = !*text || strcasecmp(text, "B") == 0 || (unit && strcasecmp(text, "iB") == 0);
+    if (!whole || size > 0x1p50)
+        return false;
+    *bytes = (int64_t)size;
+    return true;
 }
 
 bool parse_ranges(const char *text, int64_t number, bool *found)

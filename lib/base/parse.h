@@ -7,5 +7,7 @@ bool parse_int(const char *text, int64_t min, int64_t max, int64_t *out);
 bool parse_bool(const char *text, bool *out);
 /* Seconds, with an optional fraction and an optional unit of ms, s, m, h or d. */
 bool parse_duration(const char *text, int64_t *ms);
+/* Bytes, with an optional fraction and an optional unit of K, M or G, which are powers of 1024. */
+bool parse_size(const char *text, int64_t *bytes);
 /* Reads a list such as "0,4-7", and says whether `number` is in it. */
 bool parse_ranges(const char *text, int64_t number, bool *found);

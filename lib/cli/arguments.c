@@ -21,11 +21,13 @@ static bool has_word(const char *words, const char *word)
     return false;
 }
 
+/* A spelling of several letters may have two dashes as well. */
 static const mpiboot_option *find_option(const char *name, bool one_dash)
 {
+    bool may_be_spelling = one_dash || strlen(name) > 1;
     const mpiboot_option *option;
     for (size_t i = 0; (option = mpiboot_option_at(i)); i++)
-        if (strcmp(option->name, name) == 0 || (one_dash && has_word(option->letters, name)))
+        if (strcmp(option->name, name) == 0 || (may_be_spelling && has_word(option->letters, name)))
             break;
     return option;
 }
@@ -37,6 +39,8 @@ static const mpiboot_option *recognise(struct flag *flag, const char *arg)
     const char *name = arg + (flag->one_dash ? 1 : 2);
     size_t len = strcspn(name, "=");
     snprintf(flag->name, sizeof flag->name, "%.*s", (int)len, name);
+    for (char *c = flag->name; (c = strchr(c, '_'));) /* as in nccl-tests' --warmup_iters */
+        *c = '-';
     flag->value = name[len] ? name + len + 1 : NULL;
 
     const mpiboot_option *option = find_option(flag->name, flag->one_dash);
@@ -123,7 +127,7 @@ int parse_arguments(struct invocation *invocation, char **args)
         }
     }
 
-    if (*args && !command->takes_program)
+    if (*args && command->program == NO_PROGRAM)
         return complain(STATUS_BAD_INPUT, "hosts go after -H, with commas between; see --help",
                         "mpiboot %s takes only options, not '%s'", command->name, *args);
     return take_program(invocation, args);

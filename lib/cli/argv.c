@@ -23,7 +23,7 @@ const struct command command_argv = {
                "line that a "
                "shell reads back unchanged. It starts no job.",
     .uses = MPIBOOT_FOR_ARGV,
-    .takes_program = true,
+    .program = NEEDS_PROGRAM,
     .takes_json = true,
     .run = run,
 };

@@ -18,8 +18,8 @@ struct command {
     const char *name;
     const char *summary;
     const char *details;
-    int uses; /* the options that it takes: a MPIBOOT_FOR_* bit */
-    bool takes_program;
+    int uses; /* the options that it takes: MPIBOOT_FOR_* bits */
+    enum { NO_PROGRAM, NEEDS_PROGRAM, MAY_HAVE_PROGRAM } program;
     bool takes_json;
     /* For a command with flags of its own; otherwise NULL. */
     int (*parse)(struct invocation *invocation, char **args);
@@ -28,7 +28,7 @@ struct command {
 };
 
 extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv,
-    command_train, command_horovodrun;
+    command_train, command_horovodrun, command_doctor, command_bench, command_sweep;
 
 /* arguments.c. Fills in the invocation; returns 0, or a status after saying what is wrong. */
 int parse_arguments(struct invocation *invocation, char **args);
@@ -36,7 +36,7 @@ int take_program(struct invocation *invocation, char **args);
 
 /* run.c. Starts a job, passes signals on to it, and returns its status. */
 typedef int job_starter(mpiboot_job **out, const mpiboot_config *config, mpiboot_error **err);
-int see_job_through(job_starter *start, const mpiboot_config *config);
+int see_job_through(job_starter *start, const struct invocation *invocation);
 
 /* help.c */
 /* Finishes a line of help that has got to `column`. `fallback` may be NULL. */
@@ -45,7 +45,7 @@ void print_overview(FILE *out, const struct command *const *commands);
 void print_help(const struct command *command);
 
 /* messages.c */
-void show_event(const mpiboot_event *event, void *unused);
+void show_event(const mpiboot_event *event, void *invocation);
 /* Says what went wrong, as the last line, and returns `status`. */
 int complain(int status, const char *hint, const char *fmt, ...)
     __attribute__((format(printf, 3, 4)));

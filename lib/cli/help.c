@@ -63,8 +63,8 @@ static void print_option(const mpiboot_option *option)
 
 void print_help(const struct command *command)
 {
-    printf("usage: mpiboot %s [options]%s\n\n", command->name,
-           command->takes_program ? " [--] PROGRAM [ARG...]" : "");
+    static const char *const programs[] = {"", " [--] PROGRAM [ARG...]", " [-- PROGRAM [ARG...]]"};
+    printf("usage: mpiboot %s [options]%s\n\n", command->name, programs[command->program]);
     print_wrapped(command->details, 0, 0);
     printf("\n\n");
     print_entry(printf("  -h, --help"), "show this", NULL);

@@ -269,7 +269,7 @@ const struct command command_horovodrun = {
     .details =
         "Takes horovodrun's flags, in MPI mode, and runs the job as mpiboot run does. Our own "
         "options can be given as variables, such as MPIBOOT_GRACE.",
-    .takes_program = true,
+    .program = NEEDS_PROGRAM,
     .parse = parse,
     .list_flags = list_flags,
     .run = run,

@@ -2,9 +2,17 @@
 
 #include <string.h>
 
-static const struct command *const commands[] = {&command_run,        &command_demo, &command_train,
-                                                 &command_hosts,      &command_wait, &command_argv,
-                                                 &command_horovodrun, NULL};
+static const struct command *const commands[] = {&command_run,
+                                                 &command_demo,
+                                                 &command_doctor,
+                                                 &command_bench,
+                                                 &command_sweep,
+                                                 &command_train,
+                                                 &command_hosts,
+                                                 &command_wait,
+                                                 &command_argv,
+                                                 &command_horovodrun,
+                                                 NULL};
 
 static const struct command *find_command(const char *name)
 {
@@ -20,7 +28,7 @@ static int invoke(const struct command *command, char **args)
     mpiboot_error *error = NULL;
     if (mpiboot_config_new(&invocation.config, &error) < 0)
         return complain_of(error);
-    mpiboot_config_set_listener(invocation.config, show_event, NULL);
+    mpiboot_config_set_listener(invocation.config, show_event, &invocation);
 
     int status = (command->parse ? command->parse : parse_arguments)(&invocation, args);
     if (invocation.help)

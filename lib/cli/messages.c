@@ -63,15 +63,18 @@ static void log_progress(const char *text)
         progress.gap = REMINDER_GAP_S;
 }
 
-void show_event(const mpiboot_event *event, void *unused)
+void show_event(const mpiboot_event *event, void *invocation)
 {
-    (void)unused;
     bool is_message = event->kind == MPIBOOT_EVENT_DEBUG || event->kind == MPIBOOT_EVENT_INFO ||
                       event->kind == MPIBOOT_EVENT_WARNING;
     if (event->kind == MPIBOOT_EVENT_PROGRESS) {
         const char *term = getenv("TERM");
         bool redraw = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
         (redraw ? draw_progress : log_progress)(event->text);
+    } else if (event->kind == MPIBOOT_EVENT_TABLE && !((struct invocation *)invocation)->json) {
+        clear_progress();
+        fputs(event->text, stdout);
+        fflush(stdout);
     } else if (is_message && can_write()) {
         clear_progress();
         fprintf(stderr, "mpiboot: %s%s\n", event->kind == MPIBOOT_EVENT_WARNING ? "warning: " : "",

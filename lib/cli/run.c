@@ -28,11 +28,11 @@ static void on_signal(int signo)
     mpiboot_job_signal(job, signo == SIGINT && is_second_interrupt() ? SIGKILL : signo);
 }
 
-int see_job_through(job_starter *start, const mpiboot_config *config)
+int see_job_through(job_starter *start, const struct invocation *invocation)
 {
     mpiboot_error *error = NULL;
     catch_signals(on_signal);
-    if (start(&job, config, &error) < 0)
+    if (start(&job, invocation->config, &error) < 0)
         return complain_of(error);
 
     hold_signals(false);
@@ -44,6 +44,8 @@ int see_job_through(job_starter *start, const mpiboot_config *config)
     const mpiboot_outcome *outcome = mpiboot_job_outcome(job);
     if (outcome && strcmp(outcome->result, "failed") == 0)
         poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, SLOW_READER_MS);
+    if (outcome && invocation->json)
+        fputs(outcome->report, stdout);
     hold_signals(true);
     int status = !outcome          ? complain_of(error)
                  : outcome->status ? complain(outcome->status, outcome->hint, "%s", outcome->reason)
@@ -55,14 +57,12 @@ int see_job_through(job_starter *start, const mpiboot_config *config)
 
 static int run(const struct invocation *invocation)
 {
-    return see_job_through(mpiboot_job_start, invocation->config);
+    return see_job_through(mpiboot_job_start, invocation);
 }
 
 static int demo(const struct invocation *invocation)
 {
-    mpiboot_error *error = NULL;
-    return mpiboot_config_set_demo(invocation->config, &error) < 0 ? complain_of(error)
-                                                                   : run(invocation);
+    return see_job_through(mpiboot_job_start_demo, invocation);
 }
 
 const struct command command_run = {
@@ -74,7 +74,7 @@ const struct command command_run = {
         "stopped by signal N; 2 for bad input; 124 for a time-out; 125 for a lost host or a fault "
         "of the launcher; 126 or 127 as in a shell.",
     .uses = MPIBOOT_FOR_JOB,
-    .takes_program = true,
+    .program = NEEDS_PROGRAM,
     .run = run,
 };
 

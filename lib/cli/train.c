@@ -3,7 +3,7 @@
 
 static int train(const struct invocation *invocation)
 {
-    return see_job_through(mpiboot_job_start_training, invocation->config);
+    return see_job_through(mpiboot_job_start_training, invocation);
 }
 
 const struct command command_train = {

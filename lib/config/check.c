@@ -56,6 +56,14 @@ static bool is_variable(const char *value)
     return value[len] == '*' ? !value[len + 1] : len > 0 && (!value[len] || value[len] == '=');
 }
 
+static bool is_variant(const char *value)
+{
+    size_t name = strcspn(value, ":=");
+    const char *variable = value + name + 1;
+    return name > 0 &&
+           (!value[name] || (value[name] == ':' && strchr(variable, '=') && is_variable(variable)));
+}
+
 static bool is_pattern(const char *value, char *why, size_t size)
 {
     regex_t pattern;
@@ -88,6 +96,10 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
         snprintf(hint, size, "give %g or more seconds, such as 90 or 2.5, or a unit, such as 10m",
                  seconds(option->min));
         return parse_duration(value, &number) && number >= option->min;
+    case TYPE_SIZE:
+        snprintf(hint, size, "give %" PRId64 " or more bytes, or use K, M or G, as in 1.5G",
+                 option->min);
+        return parse_size(value, &number) && number >= option->min;
     case TYPE_CHOICE:
         snprintf(hint, size, "give one of %s", option->about.value_name);
         return is_choice(option->about.value_name, value);
@@ -97,6 +109,9 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
     case TYPE_VARIABLE:
         snprintf(hint, size, "give NAME, NAME=VALUE or 'PREFIX*'");
         return is_variable(value);
+    case TYPE_VARIANT:
+        snprintf(hint, size, "give NAME:VAR=VALUE, or NAME alone for one that sets nothing");
+        return is_variant(value);
     case TYPE_RANGES:
         snprintf(hint, size, "give numbers and ranges, such as 0,4-7");
         return parse_ranges(value, 0, &flag);
@@ -114,9 +129,10 @@ int option_check(const struct option *option, const char *label, const char *val
     char hint[160];
     if (is_valid(option, value, hint, sizeof hint))
         return MPIBOOT_OK;
-    /* These two may hold the value of a variable, which stays out of logs. */
+    /* These may hold the value of a variable, which stays out of logs. */
     if (option->type == TYPE_WORDS)
         return fail_invalid(err, hint, "%s has an unbalanced quote", label);
-    int shown = (int)(option->type == TYPE_VARIABLE ? strcspn(value, "=") : strlen(value));
+    bool has_value = option->type == TYPE_VARIABLE || option->type == TYPE_VARIANT;
+    int shown = (int)(has_value ? strcspn(value, "=") : strlen(value));
     return fail_invalid(err, hint, "%s cannot be '%.*s'", label, shown, value);
 }

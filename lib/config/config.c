@@ -3,7 +3,6 @@
 #include "base/env.h"
 #include "base/error.h"
 #include "base/parse.h"
-#include "sys/helpers.h"
 
 #include <stdio.h>
 
@@ -26,7 +25,8 @@ static int store(mpiboot_config *config, int id, const char *label, const char *
         values->failed = false;
         return fail_nomem(err);
     }
-    if (options[id].type != TYPE_VARIABLE && values->count > 1)
+    bool adds_up = options[id].type == TYPE_VARIABLE || options[id].type == TYPE_VARIANT;
+    if (!adds_up && values->count > 1)
         strv_remove(values, 0);
     return MPIBOOT_OK;
 }
@@ -90,16 +90,7 @@ int mpiboot_config_set_program(mpiboot_config *config, const char *const *argv, 
     }
     strv_free(&config->program);
     config->program = program;
-    config->demo = false;
     return MPIBOOT_OK;
-}
-
-int mpiboot_config_set_demo(mpiboot_config *config, mpiboot_error **err)
-{
-    int rc = mpiboot_config_set_program(config, (const char *[]){HELPER_DEMO, NULL}, err);
-    if (rc == MPIBOOT_OK)
-        config->demo = true;
-    return rc;
 }
 
 void mpiboot_config_set_listener(mpiboot_config *config, mpiboot_callback *listener, void *data)
@@ -138,6 +129,8 @@ int64_t config_number(const mpiboot_config *config, enum option_id id)
     int64_t number = 0;
     if (text && options[id].type == TYPE_DURATION)
         parse_duration(text, &number);
+    else if (text && options[id].type == TYPE_SIZE)
+        parse_size(text, &number);
     else if (text)
         parse_int(text, 0, INT64_MAX, &number);
     return number;

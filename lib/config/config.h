@@ -7,11 +7,14 @@
 
 #define SECRET_VARIABLE "MPIBOOT_SECRET"
 
+/* What a job is for. */
+enum purpose { PURPOSE_RUN, PURPOSE_DEMO, PURPOSE_DOCTOR, PURPOSE_BENCH, PURPOSE_SWEEP, PURPOSES };
+
 struct mpiboot_config {
     struct strv values[OPT_COUNT];
     bool from_variable[OPT_COUNT];
     struct strv program;
-    bool demo; /* the program is our own, and each host finds its copy */
+    enum purpose purpose; /* known only in a supervisor */
     struct listener listener;
     struct listener sink;
 };
@@ -19,7 +22,7 @@ struct mpiboot_config {
 bool config_has(const mpiboot_config *config, enum option_id id);
 /* The value, else the default, else NULL. */
 const char *config_text(const mpiboot_config *config, enum option_id id);
-/* A number, or a duration in milliseconds; 0 with neither value nor default. */
+/* A number, a size in bytes, or a duration in milliseconds; 0 with neither value nor default. */
 int64_t config_number(const mpiboot_config *config, enum option_id id);
 bool config_flag(const mpiboot_config *config, enum option_id id);
 

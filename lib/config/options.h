@@ -59,6 +59,25 @@ enum option_id {
     OPT_REPORT,
     OPT_VERBOSE,
 
+    OPT_COLLECTIVE,
+    OPT_MINBYTES,
+    OPT_MAXBYTES,
+    OPT_STEPBYTES,
+    OPT_STEPFACTOR,
+    OPT_ITERS,
+    OPT_WARMUP_ITERS,
+    OPT_CHECK_ITERS,
+    OPT_DATATYPE,
+    OPT_OP,
+    OPT_ROOT,
+    OPT_AVERAGE,
+    OPT_PAIRS,
+
+    OPT_VARIANT,
+    OPT_REPEATS,
+    OPT_CSV,
+    OPT_SVG,
+
     OPT_HELPER_DIR,
     OPT_COUNT
 };
@@ -71,9 +90,11 @@ enum option_type {
     TYPE_NUMBER,   /* from min to max */
     TYPE_SLOTS,    /* a number, "gpu" or "cpu" */
     TYPE_DURATION, /* at least min milliseconds */
+    TYPE_SIZE,     /* at least min bytes */
     TYPE_CHOICE,   /* one of the words in value_name */
     TYPE_WORDS,    /* as a shell would split them */
     TYPE_VARIABLE, /* NAME, NAME=VALUE or PREFIX*; repeats add up */
+    TYPE_VARIANT,  /* NAME or NAME:VAR=VALUE; repeats add up */
     TYPE_RANGES,
     TYPE_PATTERN,
 };

@@ -93,8 +93,8 @@ static int spawn_supervisor(mpiboot_job *job, const char *helpers, char *const *
     return rc;
 }
 
-static int send_job(mpiboot_job *job, const mpiboot_config *config, const mpiboot_hosts *hosts,
-                    mpiboot_error **err)
+static int send_job(mpiboot_job *job, const mpiboot_config *config, enum purpose purpose,
+                    const mpiboot_hosts *hosts, mpiboot_error **err)
 {
     struct buf settings = {0};
     struct buf program = {0};
@@ -105,10 +105,9 @@ static int send_job(mpiboot_job *job, const mpiboot_config *config, const mpiboo
 
     int rc = settings.failed || program.failed || list.failed ? fail_nomem(err) : MPIBOOT_OK;
     if (rc == MPIBOOT_OK &&
-        message_send(
-            job->messages,
-            MESSAGE(MSG_START, .start = {buf_span(&settings), buf_span(&program), config->demo,
-                                         buf_span(&list), config->sink.fn != NULL})) < 0)
+        message_send(job->messages,
+                     MESSAGE(MSG_START, .start = {buf_span(&settings), buf_span(&program), purpose,
+                                                  buf_span(&list), config->sink.fn != NULL})) < 0)
         rc = fail_system(err, "cannot hand the job to " HELPER_SUPERVISOR ": %s", strerror(errno));
     buf_free(&settings);
     buf_free(&program);
@@ -116,12 +115,13 @@ static int send_job(mpiboot_job *job, const mpiboot_config *config, const mpiboo
     return rc;
 }
 
-static int start(mpiboot_job *job, const mpiboot_config *config, char *const *env,
+static int start(mpiboot_job *job, const mpiboot_config *config, const struct job_setting *setting,
                  mpiboot_error **err)
 {
     mpiboot_hosts *hosts = NULL;
     struct buf helpers = {0};
-    int rc = config_need_program(config, err);
+    bool needs_program = setting->purpose == PURPOSE_RUN || setting->purpose == PURPOSE_SWEEP;
+    int rc = needs_program ? config_need_program(config, err) : MPIBOOT_OK;
     if (rc >= 0)
         rc = mpiboot_hosts_discover(&hosts, config, err);
     if (rc >= 0)
@@ -131,9 +131,9 @@ static int start(mpiboot_job *job, const mpiboot_config *config, char *const *en
     if (rc >= 0)
         rc = helpers_find(config_text(config, OPT_HELPER_DIR), &helpers, err);
     if (rc >= 0)
-        rc = spawn_supervisor(job, buf_str(&helpers), env, err);
+        rc = spawn_supervisor(job, buf_str(&helpers), setting->env, err);
     if (rc >= 0)
-        rc = send_job(job, config, hosts, err);
+        rc = send_job(job, config, setting->purpose, hosts, err);
     mpiboot_hosts_free(hosts);
     buf_free(&helpers);
     return rc;
@@ -160,7 +160,7 @@ int job_start(mpiboot_job **out, const mpiboot_config *config, const struct job_
                          .signals = -1};
 
     mpiboot_error *error = NULL;
-    int rc = start(job, config, setting->env, &error);
+    int rc = start(job, config, setting, &error);
     if (rc < 0) {
         job_refuse(config, error, err);
         if (job->supervisor)
@@ -169,11 +169,6 @@ int job_start(mpiboot_job **out, const mpiboot_config *config, const struct job_
         *out = NULL;
     }
     return rc;
-}
-
-int mpiboot_job_start(mpiboot_job **out, const mpiboot_config *config, mpiboot_error **err)
-{
-    return job_start(out, config, &(struct job_setting){.env = environ}, err);
 }
 
 static void deliver_event(const mpiboot_job *job, const struct message *message)

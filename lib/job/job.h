@@ -1,11 +1,12 @@
 /* Starting a job, for the parts of the library that prepare one themselves. */
 #pragma once
 
-#include "base/listener.h"
+#include "config/config.h"
 
 struct job_setting {
     char *const *env; /* this host's own variables, which its ranks inherit */
     void (*on_success)(const struct listener *listener); /* may be NULL */
+    enum purpose purpose;
 };
 
 int job_start(mpiboot_job **out, const mpiboot_config *config, const struct job_setting *setting,

@@ -16,6 +16,7 @@ enum { REPORT_VERSION = 1 };
 #define CAUSE_TIME_LIMIT "time-limit" /* --time-limit */
 #define CAUSE_TIMEOUT "timeout"       /* --timeout */
 #define CAUSE_STALL "stall"           /* --stall-timeout */
+#define CAUSE_CHECK "check"           /* a doctor, bench or sweep found fault */
 #define CAUSE_HOST_LOST "host-lost"
 #define CAUSE_LAUNCHER "launcher" /* a fault of mpirun, or of mpiboot */
 #define CAUSE_INPUT "input"       /* bad options or input, or hosts that disagree */

@@ -32,22 +32,26 @@ static void on_launch_overdue(void *arg)
 static void await_keepers(struct leader *leader)
 {
     const struct supervisor *sup = leader->sup;
-    int64_t since = leader->attempt ? leader->phase_began : sup->began;
+    int64_t since = leader->launches > 1 ? leader->phase_began : sup->began;
     int64_t left = since + config_number(sup->config, OPT_TIMEOUT) - now_ms();
     int64_t silence = most(LAUNCH_SILENCE_MS, config_number(sup->config, OPT_PEER_TIMEOUT));
     if (!verdict_exists(&leader->verdict))
         leader_step(leader, least(left, silence), on_launch_overdue);
 }
 
-void attempt_start(struct leader *leader)
+void attempt_start(void *arg)
 {
+    struct leader *leader = arg;
     const struct listener *listener = &leader->sup->listener;
     if (leader->phase == GATHERING && now_ms() - leader->phase_began >= PROGRESS_PERIOD_MS)
         say(listener, MPIBOOT_EVENT_INFO, "every host is ready, after %.1f s",
             seconds(now_ms() - leader->phase_began));
     leader_enter(leader, LAUNCHING);
+    leader->launches++;
     leader->placed = leader->ended = 0;
+    leader->ran_ms = 0;
     leader->mpirun_ended = false;
+    errands_plan(leader);
     for (int rank = 0; rank < leader->ranks; rank++)
         leader->records[rank].run = (struct rank_run){0};
 
@@ -66,13 +70,6 @@ void attempt_start(struct leader *leader)
     await_keepers(leader);
 }
 
-void attempt_restart(void *arg)
-{
-    struct leader *leader = arg;
-    leader->attempt++;
-    attempt_start(leader);
-}
-
 /* Only now is it known where every rank is, whatever mapping the user asked of mpirun. */
 static void go(struct leader *leader)
 {
@@ -80,7 +77,10 @@ static void go(struct leader *leader)
                     .ranks = leader->ranks,
                     .master_address = leader->master_address.text,
                     .master_port = leader->master_port,
-                    .window = relay_window(leader->relay)};
+                    .window = relay_window(leader->relay),
+                    .program = buf_span(&leader->errand.program),
+                    .is_helper = leader->errand.is_helper,
+                    .variables = buf_span(&leader->errand.variables)};
     for (int rank = 0; rank < leader->ranks; rank++) {
         struct member *member = leader->records[rank].run.member;
         if (member->group_rank < 0)
@@ -117,6 +117,7 @@ static void on_placed(struct member *member, const struct message *message)
         *feed = (struct feed){feed->speaker,  member->name,    &member->link,     (int)rank,
                               STREAM_OUT + i, leader->attempt, .file = feed->file};
     }
+    record->feeds[0].showing = errands_showing(leader);
     if (rank == 0) {
         leader->master_address = address_text_of(message->placed.address);
         leader->master_port = message->placed.free_port;
@@ -262,6 +263,8 @@ static void on_output(struct member *member, struct rank_record *record,
     if (record) {
         int which = message->data.stream == STREAM_ERR;
         stall_heard(leader, record, which, bytes);
+        if (!which)
+            errands_heard(leader, record, bytes);
         if (bytes.len)
             record->run.spoke_at = now_ms();
         relay_add(leader->relay, &record->feeds[which], bytes);

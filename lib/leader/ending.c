@@ -116,9 +116,24 @@ static void sweep(void *arg)
 
 static bool is_restartable(const struct leader *leader)
 {
-    return !leader->final &&
+    return !leader->final && !leader->task_type &&
            leader->attempt < config_number(leader->sup->config, OPT_MAX_RESTARTS) &&
            (verdict_is(&leader->verdict, CAUSE_RANK) || verdict_is(&leader->verdict, CAUSE_STALL));
+}
+
+static void start_again(struct leader *leader, int64_t pause_ms, loop_fn *start)
+{
+    outcome_free(&leader->verdict.outcome);
+    relay_finish(leader->relay, true);
+    leader_enter(leader, PAUSING);
+    leader_step(leader, pause_ms, start);
+}
+
+static void restart(void *arg)
+{
+    struct leader *leader = arg;
+    leader->attempt++;
+    attempt_start(leader);
 }
 
 static void pause_and_restart(struct leader *leader)
@@ -129,10 +144,7 @@ static void pause_and_restart(struct leader *leader)
         seconds(pause), leader->attempt + 1,
         (int)config_number(leader->sup->config, OPT_MAX_RESTARTS));
     json_push(&leader->earlier_attempts, report_of_attempt(leader));
-    outcome_free(&leader->verdict.outcome);
-    relay_finish(leader->relay, true);
-    leader_enter(leader, PAUSING);
-    leader_step(leader, pause, attempt_restart);
+    start_again(leader, pause, restart);
 }
 
 static void conclude(void *arg)
@@ -142,12 +154,17 @@ static void conclude(void *arg)
         pause_and_restart(leader);
         return;
     }
+    if (errands_remain(leader)) {
+        start_again(leader, 0, attempt_start);
+        return;
+    }
     if (!verdict_exists(&leader->verdict)) {
         char *reason = must(format("%d rank%s succeeded", leader->ranks, plural(leader->ranks)));
         outcome_keep(&leader->verdict.outcome, &(struct final){0, CAUSE_SUCCESS, reason});
         leader->verdict.rank = NO_RANK;
         free(reason);
     }
+    errands_conclude(leader);
 
     /* A mistake that shows at once must not leave hosts that start just after us to wait an hour.
      */
@@ -181,6 +198,7 @@ static void finish(void *arg)
 {
     struct leader *leader = arg;
     timer_stop(&leader->step);
+    task_show(&leader->task, &leader->task.summary);
     supervisor_finish(leader->sup, &leader->verdict.outcome);
 }
 

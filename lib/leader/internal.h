@@ -6,6 +6,7 @@
 #include "mpirun/dialect.h"
 #include "output/relay.h"
 #include "ssh/probe.h"
+#include "task/task.h"
 
 #include <sys/wait.h>
 
@@ -51,6 +52,7 @@ struct rank_record {
     struct rank_run run;
     struct feed feeds[2];    /* stdout, stderr */
     struct buf lines[2];     /* unfinished, for --progress-pattern */
+    struct buf task_line;    /* unfinished, for the task */
     struct buf state, stack; /* after a stall */
 };
 
@@ -78,18 +80,28 @@ struct leader {
     struct timer progress; /* while hosts are awaited */
     struct timer time_limit;
 
-    int attempt;
+    int attempt;        /* restarts so far */
+    int launches;       /* of mpirun, for a restart or for a task */
     int expected_ranks; /* before the hosts have counted their slots */
     int ranks;          /* 0 until they have */
     struct rank_record *records;
     int placed, ended;
     int last_ended;
+    int64_t ran_ms; /* the ranks of this attempt */
     int64_t master_port;
     struct address_text master_address;
     bool mpirun_ended;
     struct relay *relay;
     struct input *input;
     struct stall *stall;
+
+    const struct task_type *task_type; /* NULL for the user's own job */
+    struct task task;
+    struct {
+        struct buf program, variables; /* packed */
+        bool is_helper;
+    } errand;
+    json_t *findings;
 
     struct verdict verdict;
     struct verdict first_stop; /* even if it came too late to be the verdict */
@@ -129,6 +141,8 @@ bool check_version(struct leader *leader, const char *name, const struct hello *
 /* terms.c: what every worker is told. */
 struct terms *terms_new(struct leader *leader, struct launch *launch);
 struct welcome terms_for(const struct terms *terms, const struct member *member);
+/* Adds the words that the profile puts before a program, to a packed list. */
+void terms_pack_prefix(const struct terms *terms, struct buf *out);
 
 /* door.c, push.c and srun.c: the ways to get links. */
 int door_open(struct leader *leader, mpiboot_error **err);
@@ -145,8 +159,7 @@ int plan_early(struct leader *leader, mpiboot_error **err);
 int plan_finally(struct leader *leader, mpiboot_error **err);
 
 /* attempt.c */
-void attempt_start(struct leader *leader);
-void attempt_restart(void *arg);
+void attempt_start(void *leader);
 void attempt_on_message(struct member *member, const struct message *message);
 /* Marks the end of all output from the member. */
 void attempt_end_output(struct member *member);
@@ -166,6 +179,18 @@ void ending_answered(struct member *member);
 /* Tells a member that has only just joined of an end that was already decided. */
 void ending_tell_latecomer(struct member *member);
 void ending_output_progressed(void *arg);
+
+/* errands.c. All do nothing for the user's own job. */
+int errands_start(struct leader *leader, mpiboot_error **err);
+void errands_plan(struct leader *leader);
+/* Where the ranks' stdout goes. */
+enum showing errands_showing(const struct leader *leader);
+/* Takes some of a rank's stdout. No bytes mark its end. */
+void errands_heard(struct leader *leader, struct rank_record *record, struct span bytes);
+/* Tells the task how the attempt ended, and returns whether it wants another. */
+bool errands_remain(struct leader *leader);
+/* Lets the task change the verdict, and keeps its findings. */
+void errands_conclude(struct leader *leader);
 
 /* report.c */
 json_t *report_of_job(const struct leader *leader);

@@ -14,6 +14,8 @@ void leader_enter(struct leader *leader, enum phase phase)
 {
     int64_t now = now_ms();
     leader->spent[leader->phase] += now - leader->phase_began;
+    if (leader->phase == RUNNING)
+        leader->ran_ms = now - leader->phase_began;
     leader->phase_began = now;
     leader->phase = phase;
     timer_stop(&leader->step);
@@ -140,7 +142,7 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
 
     mpiboot_error *error = NULL;
     if (plan_early(leader, &error) < 0 || check_file_limit(leader, &error) < 0 ||
-        relay_open_folder(leader->relay, &error) < 0) {
+        relay_open_folder(leader->relay, &error) < 0 || errands_start(leader, &error) < 0) {
         leader->home->state = GONE;
         leader_fail_with(leader, error);
         return MPIBOOT_OK;

@@ -136,7 +136,7 @@ int plain_start(struct supervisor *sup, mpiboot_error **err)
     static const struct role role = {on_signal, on_orphaned};
     struct plain *plain = &the_plain;
     plain->sup = sup;
-    if (sup->hosts->joined || sup->config->demo || sup->has_sink)
+    if (sup->hosts->joined || sup->config->purpose != PURPOSE_RUN || sup->has_sink)
         return fail_invalid(
             err, "leave --plain-ssh out",
             "--plain-ssh serves only a pushed job of your own program, with no sink");

@@ -10,7 +10,7 @@
 
 struct terms {
     struct welcome welcome;
-    struct buf options, program, variables, defaults, pushed_variables, mpi_dir;
+    struct buf options, prefix, program, variables, defaults, pushed_variables, mpi_dir;
     char run_id[24];
 };
 
@@ -68,6 +68,11 @@ static void pack_pushed_variables(const struct strv *env, struct buf *out)
     }
 }
 
+void terms_pack_prefix(const struct terms *terms, struct buf *out)
+{
+    buf_add(out, terms->prefix.data, terms->prefix.len);
+}
+
 struct terms *terms_new(struct leader *leader, struct launch *launch)
 {
     const struct supervisor *sup = leader->sup;
@@ -77,8 +82,9 @@ struct terms *terms_new(struct leader *leader, struct launch *launch)
     struct strv defaults = {0};
     launch_take_variables(launch, &variables, &defaults);
     pack_options(leader, launch, &terms->options);
-    if (!sup->config->demo)
-        strv_pack(&launch->prefix, &terms->program);
+    packed(&launch->prefix, &terms->prefix);
+    if (sup->config->purpose == PURPOSE_RUN)
+        terms_pack_prefix(terms, &terms->program);
     if (!hosts->joined)
         pack_pushed_variables(&sup->env, &terms->pushed_variables);
 
@@ -93,7 +99,7 @@ struct terms *terms_new(struct leader *leader, struct launch *launch)
         .run_id = hosts->facts[FACT_JOB_ID] ? hosts->facts[FACT_JOB_ID] : terms->run_id,
         .options = must_span(&terms->options),
         .program = packed(&sup->config->program, &terms->program),
-        .demo = sup->config->demo,
+        .purpose = sup->config->purpose,
         .variables = packed(&variables, &terms->variables),
         .defaults = packed(&defaults, &terms->defaults),
         .mpi_dir = must_span(&terms->mpi_dir).data,

@@ -79,7 +79,7 @@ struct welcome {
     const char *run_id;
     struct span options; /* those that bear on a worker, as config_pack() has them */
     struct span program;
-    int64_t demo;
+    int64_t purpose;
     struct span variables;      /* for ranks, over the host's own */
     struct span defaults;       /* for ranks, where the host has none */
     struct span host_variables; /* for all that the worker starts, if it was pushed */
@@ -99,6 +99,10 @@ struct go {
     const char *master_address;
     int64_t master_port;
     int64_t window; /* bytes that each stream may have in flight */
+    /* A task's choices for this attempt. With no program, the job's own runs. */
+    struct span program;
+    int64_t is_helper;     /* the program is one of ours, and each host finds its copy */
+    struct span variables; /* over all others */
 };
 
 struct fault {
@@ -183,7 +187,7 @@ struct message {
         struct {
             struct span options;
             struct span program;
-            int64_t demo;
+            int64_t purpose;
             struct span hosts;
             int64_t has_sink;
         } start;

@@ -112,8 +112,8 @@ static void print(struct outlet *outlet, const struct feed *feed, const struct t
 
 static bool is_shown(const struct relay *relay, const struct feed *feed)
 {
-    bool shown = true;
-    if (relay->shown && feed->rank != NO_RANK)
+    bool shown = feed->showing != NOT_SHOWN;
+    if (shown && relay->shown && feed->rank != NO_RANK)
         parse_ranges(relay->shown, feed->rank, &shown);
     return shown;
 }
@@ -158,8 +158,9 @@ static void serve(void *arg)
 
 void relay_add(struct relay *relay, struct feed *feed, struct span bytes)
 {
+    bool to_stdout = feed->stream == STREAM_OUT && feed->showing == SHOWN;
     struct outlet *outlet = relay->sup->has_sink || !is_shown(relay, feed) ? &relay->unprinted
-                            : feed->stream == STREAM_OUT || relay->shared  ? &relay->out
+                            : to_stdout || relay->shared                   ? &relay->out
                                                                            : &relay->err;
     floor_add(&outlet->floor, &feed->speaker, bytes, now_ms());
     must_span(&feed->speaker.unsaid);

@@ -8,6 +8,8 @@
 #include "output/floor.h"
 #include "supervisor/supervisor.h"
 
+enum showing { SHOWN, SHOWN_ON_STDERR, NOT_SHOWN };
+
 /* One stream of one rank, or of a host's MPI process. */
 struct feed {
     struct speaker speaker;
@@ -19,6 +21,7 @@ struct feed {
     int stream;
     int attempt;
     const char *label; /* for its tag, if it has no rank */
+    enum showing showing;
 
     int64_t owed;
     int file; /* 0 until it is opened */

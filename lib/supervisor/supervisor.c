@@ -188,7 +188,7 @@ static int meet_caller(struct supervisor *sup, mpiboot_error **err)
     if (rc == MPIBOOT_OK) {
         strv_unpack(&sup->config->program, message.start.program);
         must_items(&sup->config->program);
-        sup->config->demo = message.start.demo;
+        sup->config->purpose = (enum purpose)message.start.purpose;
         sup->has_sink = message.start.has_sink;
         sup->listener = (struct listener){tell_caller, sup};
         rc = hosts_unpack(&sup->hosts, message.start.hosts, err);

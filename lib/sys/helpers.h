@@ -8,6 +8,7 @@
 #define HELPER_KEEPER "mpiboot-keeper"
 #define HELPER_RSH "mpiboot-rsh"
 #define HELPER_DEMO "mpiboot-demo"
+#define HELPER_BENCH "mpiboot-bench"
 #define HELPER_SHIM "hostname.so"
 #define HELPER_PYTHON "python"
 

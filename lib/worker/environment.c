@@ -54,9 +54,15 @@ void environment_for_mpi(const struct worker *worker, struct strv *env)
     worker->job.dialect->set_daemon_variables(&setup, env);
 }
 
+static const char *jobs_variable(const struct worker *worker, const char *name)
+{
+    const char *value = env_get(&worker->go_variables, name);
+    return value ? value : env_get(&worker->job.variables, name);
+}
+
 const char *ranks_variable(const struct worker *worker, const char *name)
 {
-    const char *value = env_get(&worker->job.variables, name);
+    const char *value = jobs_variable(worker, name);
     if (!value)
         value = env_get(&worker->sup->env, name);
     return value ? value : env_get(&worker->job.defaults, name);
@@ -117,7 +123,7 @@ static void carry_over(const struct worker *worker, struct strv *changes, const 
 static void add_preloads(const struct worker *worker, struct strv *changes)
 {
     const char *own = env_get(&worker->sup->env, "LD_PRELOAD");
-    const char *jobs = env_get(&worker->job.variables, "LD_PRELOAD");
+    const char *jobs = jobs_variable(worker, "LD_PRELOAD");
     if (own && jobs && !strstr(jobs, own))
         env_append(changes, "LD_PRELOAD", own);
     if (!worker->job.rename || same(worker->job.name, system_host_name().text))
@@ -168,6 +174,8 @@ void environment_for_rank(const struct worker *worker, const struct rank *rank,
     add_torchrun_variables(worker, rank, changes);
     for (size_t i = 0; i < worker->job.variables.count; i++)
         env_put(changes, worker->job.variables.items[i]);
+    for (size_t i = 0; i < worker->go_variables.count; i++)
+        env_put(changes, worker->go_variables.items[i]);
     add_preloads(worker, changes);
     if (watch_is_open(&rank->notes))
         add_python_hook(worker, rank, changes);

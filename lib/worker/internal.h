@@ -44,13 +44,15 @@ struct worker {
     struct buf interfaces; /* their names, with commas between; empty to leave MPI the choice */
     struct address_text address;
     bool has_fabric;
-    struct buf directory, program_path;
+    struct buf directory;
+    struct strv program, go_variables; /* of this attempt */
+    struct buf program_path;
     struct sshd *sshd;
     struct mpi_process mpi;
 
     struct watch keepers;
     struct rank *ranks;
-    struct go go;
+    struct go go; /* its numbers; what it points to is gone */
     struct address_text master_address;
     int64_t oom_kills;
 
@@ -91,6 +93,9 @@ void worker_check_stopped(struct worker *worker);
 /* prepare.c: checks that the job can run here, and answers READY or a fault. */
 void prepare(struct worker *worker, const struct welcome *welcome);
 void prepare_after_setup(struct worker *worker);
+/* Takes on what the ranks are to run now. Returns false, having reported a fault, if they cannot.
+ */
+bool prepare_attempt(struct worker *worker, const struct go *go);
 void prepare_interface(struct worker *worker, const union address *peer);
 
 /* program.c. Finds the program as the ranks would, or returns a fault, worded in `text`. */

@@ -44,8 +44,8 @@ static bool take_assignment(struct worker *worker, const struct welcome *welcome
 
     if (config_unpack(&job->config, welcome->options, NULL) == MPIBOOT_OK) {
         strv_unpack(&job->config->program, welcome->program);
-        job->config->demo = welcome->demo;
-        if (job->config->program.count && config_has(job->config, OPT_MPI))
+        job->config->purpose = (enum purpose)welcome->purpose;
+        if (config_has(job->config, OPT_MPI))
             job->dialect = dialect_named(config_text(job->config, OPT_MPI));
     }
     if (job->dialect && worker->sup->config)
@@ -109,21 +109,33 @@ static bool check_interface(struct worker *worker)
     return true;
 }
 
-static bool check_program(struct worker *worker)
+static bool check_program(struct worker *worker, bool is_helper)
 {
-    const mpiboot_config *config = worker->job.config;
-
+    const char *name = worker->program.count ? worker->program.items[0] : "";
+    char *path = must(is_helper ? format("%s/%s", worker->sup->helpers, name) : strdup(name));
     struct buf text = {0};
     struct fault fault;
-    char *demo = must(format("%s/" HELPER_DEMO, worker->sup->helpers));
-    bool found = program_find(config->demo ? demo : config->program.items[0],
-                              ranks_variable(worker, "PATH"), buf_str(&worker->directory),
+    buf_truncate(&worker->program_path, 0);
+    bool found = program_find(path, ranks_variable(worker, "PATH"), buf_str(&worker->directory),
                               worker->job.name, &worker->program_path, &fault, &text);
     if (!found)
         link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = fault));
-    free(demo);
+    free(path);
     buf_free(&text);
     return found;
+}
+
+bool prepare_attempt(struct worker *worker, const struct go *go)
+{
+    worker->go = *go;
+    worker->master_address = address_text_of(go->master_address);
+    if (!go->program.len || !worker->ranks)
+        return true;
+    strv_free(&worker->program);
+    strv_free(&worker->go_variables);
+    strv_unpack(&worker->program, go->program);
+    strv_unpack(&worker->go_variables, go->variables);
+    return check_program(worker, go->is_helper);
 }
 
 static void on_ready(struct worker *worker)
@@ -134,7 +146,9 @@ static void on_ready(struct worker *worker)
 
 void prepare_after_setup(struct worker *worker)
 {
-    if ((worker->job.has_ranks && !check_program(worker)) || ranks_listen(worker) < 0)
+    bool runs_its_own = worker->job.has_ranks && worker->job.config->purpose == PURPOSE_RUN;
+    strv_add_all(&worker->program, worker->job.config->program.items);
+    if ((runs_its_own && !check_program(worker, false)) || ranks_listen(worker) < 0)
         return;
     if (worker->job.has_ranks && config_flag(worker->job.config, OPT_SSHD))
         sshd_start(worker, on_ready);

@@ -254,7 +254,7 @@ static void start(struct rank *rank)
     link_send(
         rank->keeper,
         MESSAGE(MSG_RUN, .run = {buf_str(&worker->directory), buf_str(&worker->program_path),
-                                 packed(&config->program, &storage[0]),
+                                 packed(&worker->program, &storage[0]),
                                  packed(&changes, &storage[1]), packed(&defaults, &storage[2]),
                                  worker->sup->file_limit, rank->number == 0}));
     rank->state = RANK_STARTING;

@@ -68,15 +68,6 @@ void worker_out_of_files(struct worker *worker, struct watch *listener)
     watch_close(listener);
 }
 
-static void on_go(struct worker *worker, const struct go *go)
-{
-    worker->go = *go;
-    worker->go.master_address = NULL;
-    worker->master_address = address_text_of(go->master_address);
-    if (worker->phase == WORKING)
-        ranks_start(worker);
-}
-
 static void on_launch(struct worker *worker, const struct message *message)
 {
     union address peer;
@@ -107,7 +98,8 @@ static void on_job_message(struct worker *worker, const struct message *message)
         mpi_run_daemon(worker, message->daemon.command);
         break;
     case MSG_GO:
-        on_go(worker, &message->go);
+        if (worker->phase == WORKING && prepare_attempt(worker, &message->go))
+            ranks_start(worker);
         break;
     case MSG_CREDIT:
         on_credit(worker, message);

@@ -6,6 +6,7 @@
 Every option of the mpiboot command is a keyword: --ssh-port is ssh_port.
 """
 
+from ._checks import bench, doctor, sweep
 from ._cluster import Host, Hosts, Probe, argv, hosts, wait_ready
 from ._config import Option, options
 from ._demo import collectives, demo
@@ -28,11 +29,14 @@ __all__ = [
     "Probe",
     "__version__",
     "argv",
+    "bench",
     "collectives",
     "demo",
+    "doctor",
     "hosts",
     "options",
     "run",
     "start",
+    "sweep",
     "wait_ready",
 ]

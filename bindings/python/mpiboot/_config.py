@@ -54,6 +54,12 @@ def values_of(name: str, value: object) -> list[str]:
         return []
     if isinstance(value, bool):
         return ["true" if value else "false"]
+    if isinstance(value, Mapping) and name == "variant":  # each name, and its variables
+        return [
+            word
+            for variant, variables in value.items()
+            for word in [f"{variant}:{one}" for one in values_of("env", variables)] or [variant]
+        ]
     if isinstance(value, Mapping):
         between = "=" if name == "env" else ":"
         value = [k if v is None else f"{k}{between}{spell(v)}" for k, v in value.items()]
@@ -61,7 +67,7 @@ def values_of(name: str, value: object) -> list[str]:
         return [spell(value)]
 
     items = [spell(item) for item in value]
-    if name == "env":
+    if name in ("env", "variant"):
         return items
     if name == "mpi-options":
         return [" ".join(map(shlex.quote, items))]

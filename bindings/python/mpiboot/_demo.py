@@ -11,8 +11,7 @@ from ._job import Job, Outcome, finish
 def demo(*, check: bool = True, **options: object) -> Outcome:
     """Runs a job whose ranks try the collectives, as `mpiboot demo` does."""
     with configure(options) as config:
-        call(lib().mpiboot_config_set_demo, config)
-        return finish(Job(config, options), check)
+        return finish(Job(config, options, starter="mpiboot_job_start_demo"), check)
 
 
 def collectives() -> list[str]:

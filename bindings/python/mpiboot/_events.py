@@ -24,6 +24,7 @@ class EventKind(enum.IntEnum):
     RANK_ENDED = 6
     STDOUT = 7
     STDERR = 8
+    TABLE = 9
 
 
 LEVELS = {

@@ -16,7 +16,7 @@ from typing import Any, Callable, Mapping, overload
 
 from ._config import Program, configure
 from ._errors import Error
-from ._events import Event, Queue
+from ._events import Event, EventKind, Queue
 from ._ffi import PENDING, SLICE_MS, Handle, call, lib, text
 from ._output import Printer, is_redirected
 
@@ -59,9 +59,11 @@ class Job:
         options: Mapping[str, object],
         on_event: Listener | None = None,
         capture: bool = False,
+        starter: str = "mpiboot_job_start",
     ) -> None:
         self.outcome: Outcome | None = None
         self._on_event = on_event
+        self._prints_tables = not capture
         tagged = options.get("tag_output") is not False
         self._printer = Printer(tagged) if is_redirected() and not capture else None
         self._owner = os.getpid()
@@ -78,7 +80,7 @@ class Job:
                 stream.flush()
 
         try:
-            call(lib().mpiboot_job_start, self._handle.out, config)
+            call(getattr(lib(), starter), self._handle.out, config)
             self._fd: int = lib().mpiboot_job_fd(self._handle)
         except BaseException:
             self._free()
@@ -130,6 +132,7 @@ class Job:
             self._wait(math.inf)
         except BaseException:  # a second Ctrl-C, or a listener that keeps raising
             self._on_event = self._printer = None
+            self._prints_tables = False
             self.send_signal(signal.SIGKILL)
             try:
                 self._wait(math.inf)
@@ -163,7 +166,9 @@ class Job:
 
     def _deliver(self) -> None:
         for event in self._queue.events():
-            if self._printer:
+            if event.kind == EventKind.TABLE and self._prints_tables:
+                print(event.text, end="", flush=True)
+            elif self._printer:
                 self._printer.show(event)
             if self._on_event:
                 self._on_event(event)
