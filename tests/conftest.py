@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from testbed import BUILD, IS_ROOT, Job, Keys, Process, Testbed, need, why_no_namespaces
+from testbed import BUILD, IS_ROOT, Job, Keys, Process, Testbed, need, wait_until, why_no_namespaces
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +21,11 @@ def _root():
     need(not IS_ROOT and "sshd and other users need real root; run the tests with sudo")
 
 
+def has_pushed_worker(host):
+    """A leader that fails cannot wait for one that it has not yet heard from. That ends alone."""
+    return host.sshd and any(line.endswith("--pushed") for line in host.processes().values())
+
+
 @pytest.fixture
 def testbed(_namespaces, tmp_path, keys):
     """Test hosts. Every test that uses them also checks that nothing is left on them."""
@@ -31,6 +36,8 @@ def testbed(_namespaces, tmp_path, keys):
         yield made
         for log in tmp_path.glob("sanitizer.*"):
             pytest.fail(log.read_text())
+        if any(process.popen.returncode for process in made.processes):
+            wait_until(lambda: not any(map(has_pushed_worker, made.hosts)), "pushed workers to end")
         made.assert_clean()
 
 

@@ -155,8 +155,12 @@ static void conclude(void *arg)
         return;
     }
     if (errands_remain(leader)) {
-        start_again(leader, 0, attempt_start);
-        return;
+        if (!leader->final) {
+            start_again(leader, 0, attempt_start);
+            return;
+        }
+        /* A stop or a loss came too late for the attempt, but not for the task. */
+        outcome_keep(&leader->verdict.outcome, &leader->interruption.outcome.final);
     }
     if (!verdict_exists(&leader->verdict)) {
         char *reason = must(format("%d rank%s succeeded", leader->ranks, plural(leader->ranks)));
@@ -208,8 +212,8 @@ static void abandon_output(void *arg)
     struct leader *leader = arg;
     say(&leader->sup->listener, MPIBOOT_EVENT_WARNING,
         "the end of the output is lost, since nothing was reading it");
-    if (leader->verdict.outcome.final.status == 0 && verdict_exists(&leader->first_stop)) {
-        outcome_keep(&leader->verdict.outcome, &leader->first_stop.outcome.final);
+    if (leader->verdict.outcome.final.status == 0 && verdict_exists(&leader->interruption)) {
+        outcome_keep(&leader->verdict.outcome, &leader->interruption.outcome.final);
         supervisor_publish(leader->sup, &leader->verdict.outcome, report_of_job(leader));
     }
     finish(leader);
@@ -246,25 +250,35 @@ void leader_succeed(void *leader)
     stop(leader); /* which lets filters on the ranks' output finish */
 }
 
+/*
+ * Once every rank has succeeded, a stop comes too late to matter. From there on, only a lost host
+ * does, since its output may be missing; all else is our own doing.
+ */
+static bool is_too_late(const struct leader *leader, bool is_stop, bool is_loss)
+{
+    bool succeeded = !verdict_exists(&leader->verdict);
+    switch (leader->phase) {
+    case WINDING_DOWN:
+        return succeeded && is_stop;
+    case STOPPING:
+        return succeeded && !is_loss;
+    case SWEEPING:
+        return !is_loss;
+    default:
+        return leader->phase >= CLOSING;
+    }
+}
+
 void leader_fault(struct leader *leader, const struct fault *fault)
 {
     bool is_stop = same(fault->cause, CAUSE_SIGNAL) || same(fault->cause, CAUSE_TIME_LIMIT);
     bool is_loss = same(fault->cause, CAUSE_HOST_LOST);
+    if ((is_stop && !leader->told_to_stop) || (is_loss && !leader->final))
+        verdict_set(&leader->interruption, fault);
     leader->final |= is_stop || is_loss;
-    if (is_stop && !leader->told_to_stop)
-        verdict_set(&leader->first_stop, fault);
     leader->told_to_stop |= is_stop;
 
-    /*
-     * Once every rank has succeeded, a stop comes too late to matter. From there on, only a lost
-     * host does, since its output may be missing; all else is our own doing.
-     */
-    bool succeeded = leader->phase >= WINDING_DOWN && leader->phase != PAUSING &&
-                     !verdict_exists(&leader->verdict);
-    bool too_late =
-        leader->phase >= CLOSING || (succeeded && is_stop) ||
-        ((leader->phase == SWEEPING || (succeeded && leader->phase == STOPPING)) && !is_loss);
-    if (too_late) {
+    if (is_too_late(leader, is_stop, is_loss)) {
         if (is_stop && leader->awaits_latecomers)
             leader_hurry(leader);
         else if (is_stop)
@@ -276,8 +290,8 @@ void leader_fault(struct leader *leader, const struct fault *fault)
         verdict_set(&leader->verdict, fault);
     if (leader->phase >= STOPPING && leader->phase != PAUSING)
         return;
-    if (leader->verdict.provisional && !is_stop)
-        leader_step(leader, (leader->verdict.at_us - now_us()) / 1000, stop);
+    if (leader->verdict.doubt && !is_stop && !is_loss)
+        leader_step(leader, least((leader->verdict.at_us - now_us()) / 1000, 0) + DOUBT_MS, stop);
     else
         stop(leader);
 }

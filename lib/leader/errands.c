@@ -65,7 +65,10 @@ void errands_heard(struct leader *leader, struct rank_record *record, struct spa
 bool errands_remain(struct leader *leader)
 {
     const struct task_type *type = leader->task_type;
-    if (!type || !type->after_attempt || leader->final || !leader->ranks)
+    bool cut_short = verdict_is(&leader->verdict, CAUSE_HOST_LOST) ||
+                     verdict_is(&leader->verdict, CAUSE_SIGNAL) ||
+                     verdict_is(&leader->verdict, CAUSE_TIME_LIMIT);
+    if (!type || !type->after_attempt || cut_short || !leader->ranks)
         return false;
     struct final end = verdict_exists(&leader->verdict) ? leader->verdict.outcome.final
                                                         : (struct final){0, CAUSE_SUCCESS, "", ""};

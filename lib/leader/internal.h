@@ -104,7 +104,8 @@ struct leader {
     json_t *findings;
 
     struct verdict verdict;
-    struct verdict first_stop; /* even if it came too late to be the verdict */
+    struct verdict
+        interruption; /* the first stop, or else loss, even if too late for the verdict */
     struct {
         const struct member *from;
         int64_t at;

@@ -93,7 +93,7 @@ static void on_fault(struct member *member, struct fault fault)
     char *reason = must(text_clean(fault.reason, 1000));
     bool returns = same(fault.cause, CAUSE_HOST_LOST) && await_return(member, reason);
     free(reason);
-    if (!returns && fault.status > 0 && fault.status <= UINT8_MAX)
+    if (!returns && fault.status > 0 && fault.status <= UINT8_MAX && fault.doubt >= 0)
         leader_fault(member->leader, &fault);
 }
 

@@ -1,6 +1,5 @@
 #include "leader/verdict.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "supervisor/faults.h"
 #include "supervisor/supervisor.h"
@@ -17,19 +16,13 @@ bool verdict_may_be_a_stop(const struct verdict *verdict)
            is_stop_signal((int)verdict->outcome.final.status - STATUS_SIGNAL);
 }
 
-/* Such a fault is dated ahead, to give the real cause time to arrive. */
-static bool is_provisional(const struct fault *fault)
-{
-    return fault->at_us > now_us() + (int64_t)ABORT_SETTLE_MS * 1000 / 2;
-}
-
 void verdict_set(struct verdict *verdict, const struct fault *fault)
 {
     struct final final = final_of_fault(fault);
     outcome_keep(&verdict->outcome, &final);
     verdict->rank = fault->rank;
     verdict->at_us = fault->at_us;
-    verdict->provisional = is_provisional(fault);
+    verdict->doubt = (enum doubt)fault->doubt;
 }
 
 bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault)
@@ -41,13 +34,17 @@ bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault)
     if (!of_launcher && !verdict_is(verdict, CAUSE_RANK) && !verdict_is(verdict, CAUSE_STALL))
         return false;
 
-    bool in_hindsight = fault->at_us < verdict->at_us + (int64_t)HINDSIGHT_MS * 1000;
+    int64_t settled_us = verdict->at_us + (verdict->doubt ? (int64_t)DOUBT_MS * 1000 : 0);
+    bool in_hindsight = fault->at_us < settled_us + (int64_t)HINDSIGHT_MS * 1000;
     if (same(fault->cause, CAUSE_HOST_LOST))
         return in_hindsight;
     if (same(fault->cause, CAUSE_SIGNAL))
-        return in_hindsight && (of_launcher || verdict_may_be_a_stop(verdict));
+        return in_hindsight && (of_launcher || verdict->doubt || verdict_may_be_a_stop(verdict));
+
     bool by_rank = same(fault->cause, CAUSE_RANK) && fault->rank != NO_RANK;
-    if (by_rank && (verdict->provisional || fault->rank == verdict->rank))
-        return !verdict_is(verdict, CAUSE_STALL) && !is_provisional(fault);
+    if (fault->doubt != verdict->doubt)
+        return fault->doubt < verdict->doubt && (by_rank || fault->at_us < settled_us);
+    if (by_rank && fault->rank == verdict->rank) /* with more of its last words */
+        return !verdict_is(verdict, CAUSE_STALL);
     return fault->at_us < verdict->at_us;
 }

@@ -8,7 +8,7 @@ struct verdict {
     struct outcome outcome;
     int64_t rank;
     int64_t at_us;
-    bool provisional; /* mpirun gave up, and a rank may yet turn out to be why */
+    enum doubt doubt;
 };
 
 static inline bool verdict_exists(const struct verdict *verdict)
@@ -24,6 +24,6 @@ bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault)
 bool verdict_may_be_a_stop(const struct verdict *verdict);
 
 enum {
-    HINDSIGHT_MS = 250,    /* how much later than its effects a cause can come to light */
-    ABORT_SETTLE_MS = 400, /* for a rank that called MPI_Abort to exit, and give its status */
+    HINDSIGHT_MS = 250, /* how much later than its effects a cause can come to light */
+    DOUBT_MS = 400,     /* for the rank behind a doubtful fault to exit, and give its status */
 };

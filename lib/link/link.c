@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "link/clocks.h"
 
 enum {
     READ_SIZE = 64 << 10,
@@ -9,7 +10,6 @@ enum {
     KEPT_BUFFER = 4096, /* a larger one is freed when it empties, or idle links would add up */
     BEATS_PER_TIMEOUT = 20,
     SLOWEST_BEAT_MS = 1000,
-    MAX_DRIFT = 10000, /* one part in this many */
 };
 
 struct link {
@@ -21,9 +21,9 @@ struct link {
     struct timer soon, beat;
     int64_t timeout;
     int64_t last_heard;
-    int64_t excused;                   /* time since then that we ourselves were not running */
-    int64_t clock_gap_us, gap_seen_us; /* the least of (our clock - theirs), and when */
-    bool sent;                         /* since the last beat */
+    int64_t excused; /* time since then that we ourselves were not running */
+    struct clocks clocks;
+    bool sent; /* since the last beat */
     bool pumping;
     bool closed;
 };
@@ -57,18 +57,6 @@ static void flush(struct link *link)
     consume(&link->out, at);
 }
 
-/* The quickest message gives the best measure of the gap, but clocks drift, so an old one fades. */
-static void compare_clocks(struct link *link, int64_t sent_us)
-{
-    int64_t now = now_us();
-    int64_t gap = (int64_t)((uint64_t)now - (uint64_t)sent_us);
-    int64_t drift = (now - link->gap_seen_us) / MAX_DRIFT;
-    if (!link->gap_seen_us || gap <= (int64_t)((uint64_t)link->clock_gap_us + (uint64_t)drift)) {
-        link->clock_gap_us = gap;
-        link->gap_seen_us = now;
-    }
-}
-
 static bool deliver(struct link *link)
 {
     struct span rest = buf_span(&link->in);
@@ -76,8 +64,10 @@ static bool deliver(struct link *link)
     ssize_t size = 0;
     while (!link->closed && (size = message_decode(&message, rest)) > 0) {
         rest = (struct span){rest.data + size, rest.len - (size_t)size};
-        compare_clocks(link, message.sent_us);
-        if (message.type != MSG_HEARTBEAT)
+        clocks_compare(&link->clocks, message.sent_us, now_us());
+        if (message.type == MSG_HEARTBEAT)
+            link->clocks.theirs = message.heartbeat;
+        else
             link->owner->on_message(link->arg, &message);
     }
     consume(&link->in, link->in.len - rest.len);
@@ -179,7 +169,7 @@ static void on_beat(void *arg)
         return;
     }
     if (!link->sent && !link->out.len)
-        link_send(link, MESSAGE(MSG_HEARTBEAT));
+        link_tell_time(link);
     link->sent = false;
     timer_start(&link->beat, link->loop, least(period, left), on_beat, link);
 }
@@ -212,9 +202,21 @@ int64_t link_last_heard(const struct link *link)
     return link->last_heard;
 }
 
+void link_tell_time(struct link *link)
+{
+    if (link)
+        link_send(link,
+                  MESSAGE(MSG_HEARTBEAT, .heartbeat = clocks_tell(&link->clocks, read_epoch_us())));
+}
+
 int64_t link_our_time(const struct link *link, int64_t their_us)
 {
-    return (int64_t)((uint64_t)their_us + (uint64_t)link->clock_gap_us);
+    return clocks_our_time(&link->clocks, their_us, read_epoch_us());
+}
+
+int64_t link_skew_us(const struct link *link)
+{
+    return clocks_skew_us(&link->clocks, read_epoch_us());
 }
 
 void link_close(struct link **link)

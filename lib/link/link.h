@@ -32,8 +32,12 @@ void link_send(struct link *link, const struct message *message);
 /* Bytes sent that the stream has not yet taken. */
 size_t link_backlog(const struct link *link);
 int64_t link_last_heard(const struct link *link);
-/* An instant on the peer's clock, on ours; late by the time that a quick message takes. */
+/* Sends a heartbeat now, which sharpens the peer's answers to the next two. */
+void link_tell_time(struct link *link);
+/* An instant on the peer's clock, on ours. */
 int64_t link_our_time(const struct link *link, int64_t their_us);
+/* How far the peer's wall clock is certain to be ahead of ours; negative if behind. */
+int64_t link_skew_us(const struct link *link);
 /* Writes what the stream will take now, closes `*link` unless it is NULL, and sets it to NULL. */
 void link_close(struct link **link);
 

@@ -74,6 +74,12 @@ struct final {
     const char *report; /* to the caller only */
 };
 
+/* See link/clocks.h. */
+struct heartbeat {
+    int64_t gap_us;
+    int64_t epoch_us; /* 0 until the sender has heard from its peer */
+};
+
 struct welcome {
     const char *name; /* the worker's, as the job knows it */
     const char *run_id;
@@ -105,6 +111,14 @@ struct go {
     struct span variables; /* over all others */
 };
 
+/* Why a fault may turn out not to be the cause. The less doubt, the better the explanation. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_INFERRED, /* a rank is suspected, from what mpirun did next */
+    DOUBT_ECHO,     /* a rank failed for having lost a peer */
+    DOUBT_UNKNOWN,  /* mpirun gave up, and did not say why */
+};
+
 struct fault {
     const char *cause;
     int64_t status;
@@ -112,6 +126,7 @@ struct fault {
     int64_t at_us; /* on the sender's clock */
     const char *reason;
     const char *hint;
+    int64_t doubt;
 };
 
 struct run {
@@ -130,6 +145,7 @@ struct message {
     union {
         struct hello hello;
         struct final final;
+        struct heartbeat heartbeat;
         struct welcome welcome;
         struct go go;
         struct fault fault;

@@ -24,7 +24,8 @@ struct host_setup {
 
 struct dialect {
     const char *name;
-    const char *daemon; /* the program that the launcher starts on other hosts */
+    const char *daemon;   /* the program that the launcher starts on other hosts */
+    int lost_peer_status; /* what MPI ends a rank with when a peer's socket closes, or 0 */
     /* Recognise the launcher by its real file name, or else by what --version prints. */
     bool (*is_named)(const char *real_path);
     bool (*is_version)(const char *text);

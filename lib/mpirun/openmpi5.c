@@ -164,6 +164,7 @@ static void set_daemon_variables(const struct host_setup *setup, struct strv *en
 const struct dialect dialect_openmpi5 = {
     .name = "openmpi-5",
     .daemon = "prted",
+    .lost_peer_status = 14, /* MPI_ERR_UNKNOWN */
     .is_named = is_named,
     .is_version = is_version,
     .spell = spell,

@@ -13,6 +13,7 @@ import faulthandler
 import os
 import signal
 import sys
+import time
 
 TYPE_CHECKING = False  # importing typing would slow every start
 if TYPE_CHECKING:
@@ -48,10 +49,11 @@ def open_notes() -> int:
 def failing(why: str) -> None:
     if os.getpid() != PID:
         return
+    at_us = time.monotonic_ns() // 1000  # the supervisor may be slow to read this
     threading = sys.modules.get("threading")
     held = threading is not None and sum(not t.daemon for t in threading.enumerate()) > 1
     try:
-        note = f"\n@failing {PID} {int(held)} {' '.join(why[:900].split())}\n"
+        note = f"\n@failing {PID} {at_us} {int(held)} {' '.join(why[:900].split())}\n"
         os.write(open_notes(), note.encode(errors="replace"))
     except OSError:
         pass

@@ -45,6 +45,20 @@ void add_last_error(struct buf *out, struct span output)
     text_add_clean(out, line, MAX_ERROR_LINE);
 }
 
+/* Whether the rank says that it failed for having lost a peer, whose own end explains more. */
+static bool is_echo(const struct rank *rank, int status, struct span last)
+{
+    static const char *const signs[] = {
+        "Connection closed by peer", /* Gloo */
+        "remote process exited",     /* NCCL */
+        "Horovod has been shut down",
+    };
+    bool echo = status == rank->worker->job.dialect->lost_peer_status;
+    for (size_t i = 0; i < COUNT(signs); i++)
+        echo |= span_has(last, signs[i]);
+    return echo || (span_has(last, "gloo/") && span_has(last, "Connection reset by peer"));
+}
+
 static void add_hint(struct buf *hint, const struct worker *worker, int signo)
 {
     struct statvfs shm;
@@ -90,9 +104,11 @@ static void tell(struct rank *rank)
     add_hint(&hint, worker, status - STATUS_SIGNAL);
     rank->blame.explained = exception_stands(rank);
     rank->blame.heard_at = rank->err.heard_at;
+    enum doubt doubt = is_echo(rank, status, buf_span(&last)) ? DOUBT_ECHO : DOUBT_NONE;
+    link_tell_time(worker->leader);
     link_send(worker->leader,
               MESSAGE(MSG_FAULT, .fault = {CAUSE_RANK, status, rank->number, rank->blame.at_us,
-                                           buf_str(&reason), buf_str(&hint)}));
+                                           buf_str(&reason), buf_str(&hint), doubt}));
     buf_free(&reason);
     buf_free(&last);
     buf_free(&hint);

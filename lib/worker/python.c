@@ -1,7 +1,7 @@
 /*
  * Listening to the Python hook (lib/shim/sitecustomize.py). It writes to one FIFO for each rank:
- * "@failing PID HELD WHY" when an exception is ending it, where HELD is 1 if threads may keep it
- * from exiting; and its stacks when it gets SIGURG.
+ * "@failing PID AT_US HELD WHY" when an exception is ending it, where HELD is 1 if threads may keep
+ * it from exiting; and its stacks when it gets SIGURG.
  */
 #include "worker/rank.h"
 
@@ -26,9 +26,10 @@ char *notes_path(const struct rank *rank)
 static void on_failing(struct rank *rank, char *line)
 {
     pid_t pid = (pid_t)strtol(line + strlen(FAILING), &line, 10);
+    int64_t at_us = strtoll(line, &line, 10);
     bool held = strtol(line, &line, 10) != 0;
     if (pid > 1)
-        rank_raised(rank, pid, held, text_trim((struct span){line, strcspn(line, "\n")}));
+        rank_raised(rank, pid, at_us, held, text_trim((struct span){line, strcspn(line, "\n")}));
 }
 
 void notes_read(void *arg)

@@ -33,6 +33,8 @@ static void send_signal(struct rank *rank, int signo)
     bool ending = signo == SIGTERM || signo == SIGKILL;
     if (rank->state != RANK_RUNNING && !(ending && rank->group_lingers))
         return;
+    if (ending && rank->state == RANK_RUNNING)
+        notes_read(rank); /* what it raised before now is none of our doing */
     if (signo == SIGTERM && (rank->signalled_us || timer_is_running(&rank->reprieve)))
         return;
 
@@ -63,14 +65,13 @@ static void on_reprieve_over(void *rank)
     send_signal(rank, SIGTERM);
 }
 
-/* Only the rank's own process speaks for it at once: a wrapper may recover from its child's
- * failure. */
-void rank_raised(struct rank *rank, pid_t pid, bool held, struct span why)
+/* Only the rank's own process speaks for it at once, since a wrapper may recover. */
+void rank_raised(struct rank *rank, pid_t pid, int64_t at_us, bool held, struct span why)
 {
     if (rank->signalled_us || rank->blame.wait_status)
         return;
     rank->exception.pid = pid;
-    rank->exception.at_us = now_us();
+    rank->exception.at_us = least(most(at_us, rank->started_us), now_us());
     buf_truncate(&rank->exception.text, 0);
     buf_add(&rank->exception.text, why.data, why.len);
     if (pid != rank->pid)
@@ -98,8 +99,7 @@ static void on_ended(struct rank *rank, int wait_status, int64_t at_us)
         blame(rank, wait_status, at_us);
     link_send(worker->leader, MESSAGE(MSG_RANK_ENDED, .ended = {rank->number, wait_status, at_us}));
 
-    /* A keeper that exits now would have mpirun kill the other ranks, whose grace is ours to give.
-     */
+    /* A failed keeper's exit would have mpirun kill the other ranks, without their grace. */
     if (status == 0 && worker->phase == WORKING)
         link_send(rank->keeper, MESSAGE(MSG_RELEASE));
     rank->group_lingers = provoked || is_stop_signal(status - STATUS_SIGNAL);
@@ -258,6 +258,7 @@ static void start(struct rank *rank)
                                  packed(&changes, &storage[1]), packed(&defaults, &storage[2]),
                                  worker->sup->file_limit, rank->number == 0}));
     rank->state = RANK_STARTING;
+    rank->started_us = now_us();
     tap_credit(&rank->out, worker->go.window);
     tap_credit(&rank->err, worker->go.window);
 

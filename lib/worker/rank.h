@@ -27,7 +27,7 @@ struct rank {
     pid_t pid;           /* also its process group */
     struct child orphan; /* it becomes our child if its keeper is killed */
     bool group_lingers;  /* it ended in a stop, as a wrapper does, but its children go on */
-    int64_t signalled_us;
+    int64_t started_us, signalled_us;
     bool was_dying; /* already, when we signalled it */
     struct blame blame;
     struct exception exception; /* the last, in the rank or in a child of it */
@@ -53,7 +53,7 @@ void ranks_signal(struct worker *worker, int signo);
 bool ranks_are_gone(struct worker *worker);
 void ranks_free(struct worker *worker);
 /* A Python process of the rank is ending with an exception. `held`: threads may keep it alive. */
-void rank_raised(struct rank *rank, pid_t pid, bool held, struct span why);
+void rank_raised(struct rank *rank, pid_t pid, int64_t at_us, bool held, struct span why);
 
 /* input.c */
 void input_open(struct rank *rank, int fd);

@@ -1,6 +1,7 @@
 """A rank fails. A grace longer than the tests' patience shows that nothing waits for it."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -117,6 +118,37 @@ def test_the_first_failure_is_blamed_though_its_rank_exits_last(testbed, wrapper
         raise RuntimeError("the real cause")"""
     job = Job(testbed.add("a", "b", "c"), *wrapper, *python(code)[1:])
     job.expect(1, "rank 2 on c exited 1: RuntimeError: the real cause")
+
+
+@pytest.mark.parametrize(
+    ("cause", "effect", "status", "reason"),
+    [
+        ("atexit.register(os.mkdir, 'raised'); 1 / 0", "wait('raised'); exit(9)", 1, ": ZeroDiv"),
+        ("wait('0-ended'); exit(3)", "exit('Connection closed by peer')", 3, ""),
+    ],
+    ids=["raised first", "ended last"],
+)
+def test_the_cause_is_blamed_though_its_host_is_heard_last(testbed, cause, effect, status, reason):
+    code = f"""if True:
+        import atexit, os, time
+        def wait(name):
+            while not os.path.exists(name):
+                time.sleep(0.01)
+        print("up")
+        wait("proceed")
+        if os.environ["RANK"] == "1":
+            {cause}
+        {effect}"""
+    hosts = testbed.add("a", "b")
+    job = Job(hosts, *python(code)).wait_for("up", 2)
+    supervisor = hosts[1].find("mpiboot-supervisor")[-1]
+    os.kill(supervisor, signal.SIGSTOP)
+    (testbed.shared / "proceed").touch()
+    for number, host in enumerate(hosts):
+        wait_until(lambda host=host: not host.find("python3"), "the rank to end")
+        (testbed.shared / f"{number}-ended").touch()
+    os.kill(supervisor, signal.SIGCONT)
+    job.expect(status, f"rank 1 on b exited {status}{reason}")
 
 
 def test_a_killed_rank_is_blamed_and_not_the_peers_that_lose_it(testbed):

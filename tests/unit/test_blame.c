@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "leader/verdict.h"
+#include "link/clocks.h"
 #include "worker/rank.h"
 
 TEST(the_cause_beats_its_effects_and_nothing_else_changes_the_verdict)
@@ -36,6 +37,44 @@ TEST(the_cause_beats_its_effects_and_nothing_else_changes_the_verdict)
         REQUIRE(outcome_set(&verdict.outcome, &(struct final){cases[i].status, cases[i].first}));
         CHECK_NUMBER(verdict_yields_to(&verdict, &fault) ? i : ~i, cases[i].yields ? i : ~i);
         outcome_free(&verdict.outcome);
+    }
+}
+
+TEST(a_doubtful_fault_gives_way_to_a_surer_one_whichever_came_first)
+{
+    for (int64_t held = DOUBT_NONE; held <= DOUBT_UNKNOWN; held++) {
+        for (int64_t doubt = DOUBT_NONE; doubt <= DOUBT_UNKNOWN; doubt++) {
+            for (int64_t at_us = -1000; at_us <= 1000; at_us += 2000) {
+                struct verdict verdict = {0};
+                verdict_set(&verdict, &(struct fault){CAUSE_RANK, 14, .doubt = held});
+                struct fault fault = {CAUSE_RANK, 7, 1, at_us, .doubt = doubt};
+                CHECK_NUMBER(verdict_yields_to(&verdict, &fault),
+                             doubt == held ? at_us < 0 : doubt < held);
+                outcome_free(&verdict.outcome);
+            }
+        }
+    }
+}
+
+TEST(a_peers_clock_is_known_exactly_if_wall_clocks_agree_and_within_bounds_if_not)
+{
+    enum { OFFSET = 5000000, OUT = 300, BACK = 9000, EPOCH = 1 << 30 };
+    static const int64_t cases[][3] = {
+        /* their wall clock's lead; the error in their times; the lead that is certain */
+        {0, 0, 0},
+        {200, 200, 0},
+        {60000000, BACK, 60000000 - BACK},
+        {-60000000, -OUT, -60000000 + OUT},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct clocks ours = {0};
+        struct clocks theirs = {0};
+        clocks_compare(&theirs, OFFSET + 1000, 1000 + OUT);
+        clocks_compare(&ours, 2000, OFFSET + 2000 + BACK);
+        CHECK_NUMBER(clocks_our_time(&ours, 0, EPOCH), OFFSET + BACK);
+        ours.theirs = clocks_tell(&theirs, EPOCH + OFFSET + cases[i][0]);
+        CHECK_NUMBER(clocks_our_time(&ours, 0, EPOCH), OFFSET + cases[i][1]);
+        CHECK_NUMBER(clocks_skew_us(&ours, EPOCH), cases[i][2]);
     }
 }
 
