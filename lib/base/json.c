@@ -39,3 +39,9 @@ json_t *json_seconds(int64_t ms)
 {
     return json_real(seconds(ms));
 }
+
+const char *json_field(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}

@@ -11,3 +11,5 @@ void json_push(json_t **array, json_t *item);
 /* A string of whatever the bytes are, made into one clean line. */
 json_t *json_text(const char *text);
 json_t *json_seconds(int64_t ms);
+/* An object's string, or "". */
+const char *json_field(const json_t *object, const char *key);

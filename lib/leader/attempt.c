@@ -1,12 +1,10 @@
-/* One run of the ranks: mpirun, its daemons, placing the ranks, and following them to their ends.
- */
+/* One run of the ranks: mpirun, its daemons, placing the ranks, and following them to the end. */
 #include "leader/internal.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/shell.h"
 #include "base/text.h"
-#include "hosts/progress.h"
 #include "sys/process.h"
 
 enum {
@@ -32,7 +30,7 @@ static void on_launch_overdue(void *arg)
 static void await_keepers(struct leader *leader)
 {
     const struct supervisor *sup = leader->sup;
-    int64_t since = leader->launches > 1 ? leader->phase_began : sup->began;
+    int64_t since = leader->attempt || leader->task_type ? leader->phase_began : sup->began;
     int64_t left = since + config_number(sup->config, OPT_TIMEOUT) - now_ms();
     int64_t silence = most(LAUNCH_SILENCE_MS, config_number(sup->config, OPT_PEER_TIMEOUT));
     if (!verdict_exists(&leader->verdict))
@@ -43,11 +41,7 @@ void attempt_start(void *arg)
 {
     struct leader *leader = arg;
     const struct listener *listener = &leader->sup->listener;
-    if (leader->phase == GATHERING && now_ms() - leader->phase_began >= PROGRESS_PERIOD_MS)
-        say(listener, MPIBOOT_EVENT_INFO, "every host is ready, after %.1f s",
-            seconds(now_ms() - leader->phase_began));
     leader_enter(leader, LAUNCHING);
-    leader->launches++;
     leader->placed = leader->ended = 0;
     leader->ran_ms = 0;
     leader->mpirun_ended = false;
@@ -64,8 +58,7 @@ void attempt_start(void *arg)
     shell_join(&text, must_items(&leader->argv));
     say(listener, MPIBOOT_EVENT_DEBUG, "starting %s", buf_str(&text));
     buf_truncate(&text, 0);
-    link_send(leader->home->link, MESSAGE(MSG_LAUNCH, .launch = {packed(&leader->argv, &text),
-                                                                 members_any_address(leader)}));
+    link_send(leader->home->link, MESSAGE(MSG_LAUNCH, .list = packed(&leader->argv, &text)));
     buf_free(&text);
     await_keepers(leader);
 }

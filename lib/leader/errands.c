@@ -12,7 +12,6 @@ int errands_start(struct leader *leader, mpiboot_error **err)
         [PURPOSE_SWEEP] = &task_sweep,
     };
     const struct task_type *type = types[leader->sup->config->purpose];
-    leader->task.sup = leader->sup;
     int rc = type && type->start ? type->start(&leader->task, err) : MPIBOOT_OK;
     if (rc == MPIBOOT_OK)
         leader->task_type = type;

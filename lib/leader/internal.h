@@ -15,6 +15,7 @@
 
 enum phase {
     GATHERING,    /* until every host is ready */
+    CHECKING,     /* until the hosts are compared, and for the doctor, have tried each other */
     LAUNCHING,    /* until mpirun has brought a keeper for every rank */
     RUNNING,      /* until every rank has ended, or something is wrong */
     WINDING_DOWN, /* every rank succeeded; until mpirun has ended too */
@@ -38,6 +39,11 @@ struct member {
     int64_t group_rank; /* -1 with no rank in this attempt */
     struct feed mpi_output;
     struct probe *probe;
+
+    json_t *facts;
+    int echo_port;
+    bool owes_pairs;
+    struct strv failed_peers; /* a name and an error for each */
 };
 
 /* A rank in one attempt. An instant of 0 means never. */
@@ -67,7 +73,9 @@ struct leader {
     struct member *members; /* the hosts in order, then ourselves if we are none of them */
     size_t member_count;
     struct member *home;
-    size_t ready, unanswered;
+    size_t ready, unanswered, pairs_owed;
+    bool home_has_peer;
+    struct checkup checkup;
     size_t turned_away; /* hosts of ours that knocked, but could not be let in */
     struct door *door;
     struct ssh_client ssh;
@@ -81,7 +89,6 @@ struct leader {
     struct timer time_limit;
 
     int attempt;        /* restarts so far */
-    int launches;       /* of mpirun, for a restart or for a task */
     int expected_ranks; /* before the hosts have counted their slots */
     int ranks;          /* 0 until they have */
     struct rank_record *records;
@@ -133,8 +140,6 @@ void member_connect(struct member *member, struct stream *stream);
 /* Takes over a link whose HELLO was good. */
 void member_welcome(struct member *member, struct link *link);
 void member_drop(struct member *member);
-/* The address of some host other than ours, or "". */
-const char *members_any_address(const struct leader *leader);
 void members_tell(struct leader *leader, const struct message *message);
 /* Returns false, having ended the job, if the worker runs another version. */
 bool check_version(struct leader *leader, const char *name, const struct hello *hello);
@@ -158,6 +163,12 @@ void push_stop(struct leader *leader);
 int plan_find_launcher(struct leader *leader, mpiboot_error **err);
 int plan_early(struct leader *leader, mpiboot_error **err);
 int plan_finally(struct leader *leader, mpiboot_error **err);
+
+/* checkup.c */
+void checkup_take_facts(struct member *member, const char *text);
+void checkup_take_pairs(struct member *member, struct span failures);
+/* Goes on to the first attempt, or to the end. */
+void checkup_start(struct leader *leader);
 
 /* attempt.c */
 void attempt_start(void *leader);

@@ -73,9 +73,13 @@ static void on_time_limit(void *arg)
 
 static bool is_ready(void *arg, size_t index, struct buf *why)
 {
-    const struct member *member = &((struct leader *)arg)->members[index];
-    if (member->state == READY || !why)
-        return member->state == READY;
+    const struct leader *leader = arg;
+    const struct member *member = &leader->members[index];
+    /* Our own worker cannot say that it is until another has. */
+    bool ready = member->state == READY ||
+                 (member == leader->home && leader->member_count > 1 && !leader->home_has_peer);
+    if (ready || !why)
+        return ready;
     if (member->state == ABSENT && member->probe)
         probe_describe(member->probe, why);
     else
@@ -130,6 +134,8 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
     *leader = (struct leader){.sup = sup, .phase_began = sup->began};
     leader->grace_ms = hosts_grace_ms(sup->hosts, sup->config);
     leader->earlier_attempts = must(json_array());
+    leader->checkup = (struct checkup){.hosts = must(json_array()), .findings = must(json_array())};
+    leader->task = (struct task){.sup = sup, .checkup = &leader->checkup};
     bool joined = sup->hosts->joined && sup->hosts->count > 1;
 
     /* Workers find these two out for themselves. Of any other mistake they must be told. */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "hosts/progress.h"
 #include "supervisor/faults.h"
 #include "worker/worker.h"
 
@@ -47,28 +48,31 @@ bool check_version(struct leader *leader, const char *name, const struct hello *
     return false;
 }
 
-const char *members_any_address(const struct leader *leader)
-{
-    size_t other = leader->home == leader->members;
-    return other < leader->member_count ? leader->members[other].address.text : "";
-}
-
-static void on_ready(struct member *member, const char *address, int64_t slots)
+static void on_ready(struct member *member, const struct message *message)
 {
     struct leader *leader = member->leader;
     if (member->state != WELCOMED)
         return;
     member->state = READY;
-    member->address = address_text_of(address);
+    member->address = address_text_of(message->ready.address);
+    member->echo_port = (int)message->ready.echo_port;
+    checkup_take_facts(member, message->ready.facts);
+    if (member != leader->home && !leader->home_has_peer) {
+        leader->home_has_peer = true;
+        link_send(leader->home->link, MESSAGE(MSG_PEER, .text = member->address.text));
+    }
     if (member->host && member->host->mentions)
-        hosts_recount(member->host, (int)most(1, least(slots, MAX_RANKS)));
+        hosts_recount(member->host, (int)most(1, least(message->ready.slots, MAX_RANKS)));
     say(&leader->sup->listener, MPIBOOT_EVENT_DEBUG, "%s is ready", member->name);
     if (++leader->ready < leader->member_count || leader->phase != GATHERING)
         return;
 
+    if (now_ms() - leader->phase_began >= PROGRESS_PERIOD_MS)
+        say(&leader->sup->listener, MPIBOOT_EVENT_INFO, "every host is ready, after %.1f s",
+            seconds(now_ms() - leader->phase_began));
     mpiboot_error *error = NULL;
     if (plan_finally(leader, &error) == MPIBOOT_OK)
-        attempt_start(leader);
+        checkup_start(leader);
     else
         leader_fail_with(leader, error);
 }
@@ -107,7 +111,10 @@ static void on_message(void *arg, const struct message *message)
             member_welcome(member, member->link);
         break;
     case MSG_READY:
-        on_ready(member, message->ready.address, message->ready.slots);
+        on_ready(member, message);
+        break;
+    case MSG_PEERS_TRIED:
+        checkup_take_pairs(member, message->list);
         break;
     case MSG_FAULT:
         on_fault(member, message->fault);

@@ -65,20 +65,6 @@ int plan_early(struct leader *leader, mpiboot_error **err)
     return rc;
 }
 
-/* Where the other hosts reach us, as our own worker will find it. */
-static struct address_text own_address(const struct leader *leader)
-{
-    union address chosen;
-    union address peer;
-    struct interface route;
-    bool undecided =
-        address_parse(&chosen, leader->home->address.text) && address_is_loopback(&chosen);
-    if (undecided && address_parse(&peer, members_any_address(leader)) &&
-        interface_towards(&route, &peer))
-        return address_text(&route.address);
-    return leader->home->address;
-}
-
 static int spell(struct leader *leader, struct launch *launch, mpiboot_error **err)
 {
     struct strv delivered = {0};
@@ -88,9 +74,9 @@ static int spell(struct leader *leader, struct launch *launch, mpiboot_error **e
 
     char *hostfile = scratch_path(leader->sup, "hosts");
     struct buf list = {0};
-    struct address_text address = own_address(leader);
-    leader->given.dialect->supervise(
-        launch, &(struct supervision){HELPER_RSH, hostfile, &list, address.text, leader->grace_ms});
+    leader->given.dialect->supervise(launch, &(struct supervision){HELPER_RSH, hostfile, &list,
+                                                                   leader->home->address.text,
+                                                                   leader->grace_ms});
     launch->listener = &leader->sup->listener;
     launch_spell(launch, (char *[]){HELPER_KEEPER, NULL}, &leader->argv);
     int rc = file_write(hostfile, must_span(&list)) < 0

@@ -56,10 +56,10 @@ json_t *report_of_job(const struct leader *leader)
 {
     const int64_t *spent = leader->spent;
     json_t *phases =
-        json_pack("{so so so so so so}", "wait", json_seconds(spent[GATHERING]), "launch",
-                  json_seconds(spent[LAUNCHING]), "run", json_seconds(spent[RUNNING]), "stop",
-                  json_seconds(spent[STOPPING]), "pause", json_seconds(spent[PAUSING]), "clean_up",
-                  json_seconds(spent[WINDING_DOWN] + spent[SWEEPING] + spent[CLOSING]));
+        json_pack("{so so so so so so}", "wait", json_seconds(spent[GATHERING] + spent[CHECKING]),
+                  "launch", json_seconds(spent[LAUNCHING]), "run", json_seconds(spent[RUNNING]),
+                  "stop", json_seconds(spent[STOPPING]), "pause", json_seconds(spent[PAUSING]),
+                  "clean_up", json_seconds(spent[WINDING_DOWN] + spent[SWEEPING] + spent[CLOSING]));
 
     json_t *hosts = json_array();
     for (size_t i = 0; i < leader->sup->hosts->count; i++)

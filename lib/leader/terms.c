@@ -2,6 +2,7 @@
 #include "leader/internal.h"
 
 #include "base/env.h"
+#include "mpirun/installation.h"
 #include "sys/file.h"
 
 #include <inttypes.h>
@@ -73,6 +74,19 @@ void terms_pack_prefix(const struct terms *terms, struct buf *out)
     buf_add(out, terms->prefix.data, terms->prefix.len);
 }
 
+static int64_t mpi_fingerprint(const struct leader *leader, const char *mpi_dir)
+{
+    struct strv env = {0};
+    struct installation ours;
+    strv_add_all(&env, leader->sup->env.items);
+    env_prepend(&env, "PATH", mpi_dir);
+    installation_find(&ours, leader->given.dialect, basename(buf_str(&leader->mpirun)), &env);
+    int64_t fingerprint = installation_fingerprint(&ours);
+    installation_free(&ours);
+    strv_free(&env);
+    return fingerprint;
+}
+
 struct terms *terms_new(struct leader *leader, struct launch *launch)
 {
     const struct supervisor *sup = leader->sup;
@@ -103,6 +117,8 @@ struct terms *terms_new(struct leader *leader, struct launch *launch)
         .variables = packed(&variables, &terms->variables),
         .defaults = packed(&defaults, &terms->defaults),
         .mpi_dir = must_span(&terms->mpi_dir).data,
+        .launcher_name = basename(mpirun),
+        .mpi_fingerprint = mpi_fingerprint(leader, buf_str(&terms->mpi_dir)),
         .interface = hosts->facts[FACT_INTERFACE],
         .slot_rule = hosts_slot_rule(hosts, sup->config),
         .rename = hosts->renames,

@@ -21,7 +21,10 @@ enum message_type {
 
     /* Between a worker and the leader, in the order of a job. */
     MSG_WELCOME,      /* to a worker: the job */
+    MSG_PEER,         /* to the leader's own worker: another host is at this address */
     MSG_READY,        /* it can run here */
+    MSG_TRY_PEERS,    /* to a worker: the name, address and port of every host */
+    MSG_PEERS_TRIED,  /* the name of each that it could not reach, and why */
     MSG_LAUNCH,       /* to the leader's own worker: run mpirun */
     MSG_DAEMON,       /* to a worker, and from the stand-in: run this for mpirun */
     MSG_PLACED,       /* a keeper has come for this rank */
@@ -90,9 +93,11 @@ struct welcome {
     struct span defaults;       /* for ranks, where the host has none */
     struct span host_variables; /* for all that the worker starts, if it was pushed */
     const char *mpi_dir;        /* where the leader's launcher is */
-    const char *interface;      /* the platform's, or "" */
-    int64_t has_ranks;          /* a leader that is not among the hosts has none */
-    const char *slot_rule;      /* as slots_count() takes it */
+    const char *launcher_name;
+    int64_t mpi_fingerprint;
+    const char *interface; /* the platform's, or "" */
+    int64_t has_ranks;     /* a leader that is not among the hosts has none */
+    const char *slot_rule; /* as slots_count() takes it */
     int64_t alone;
     int64_t rename; /* ranks' gethostname() gives `name` */
 };
@@ -152,12 +157,10 @@ struct message {
         struct run run;
         struct {
             const char *address;
-            int64_t slots; /* by the rule */
+            int64_t slots;     /* by the rule */
+            const char *facts; /* JSON; see lib/doctor/checks.h */
+            int64_t echo_port; /* for the doctor */
         } ready;
-        struct {
-            struct span argv;
-            const char *peer; /* a worker's address, or "" */
-        } launch;
         struct {
             int64_t wait_status;
             const char *last_words;
@@ -217,6 +220,8 @@ struct message {
         } event;
         /* SIGNAL: the signal. STOP: the grace in ms. NOT_RUN: errno. ABORTING: a keeper died. */
         int64_t number;
+        const char *text; /* PEER */
+        struct span list; /* TRY_PEERS, PEERS_TRIED, LAUNCH */
     };
 };
 

@@ -15,7 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { WANTED_FILES = 1 << 17, CALLER_CHECK_MS = 250 };
+enum { WANTED_FILES = 1 << 17, CALLER_CHECK_MS = 250, DOCTOR_PUSHED_S = 8, DOCTOR_JOINED_S = 300 };
 
 void *must(void *memory)
 {
@@ -169,6 +169,19 @@ static void tell_caller(const mpiboot_event *event, void *arg)
                                                         event->status, event->host, text}));
 }
 
+/* A host that the leader cannot reach is a finding, so the doctor does not wait an hour for it. */
+static int shorten_wait(const struct supervisor *sup, mpiboot_error **err)
+{
+    mpiboot_config *config = sup->config;
+    if (config->purpose != PURPOSE_DOCTOR || config_has(config, OPT_TIMEOUT) ||
+        config_has(config, OPT_SETUP))
+        return MPIBOOT_OK;
+    char limit[32];
+    snprintf(limit, sizeof limit, "%zu",
+             sup->hosts->joined ? DOCTOR_JOINED_S : DOCTOR_PUSHED_S + sup->hosts->count / 10);
+    return mpiboot_config_set(config, "timeout", limit, err);
+}
+
 static int meet_caller(struct supervisor *sup, mpiboot_error **err)
 {
     static const struct link_owner owner = {on_caller_message, on_caller_gone, on_caller_drained};
@@ -194,7 +207,7 @@ static int meet_caller(struct supervisor *sup, mpiboot_error **err)
         rc = hosts_unpack(&sup->hosts, message.start.hosts, err);
     }
     buf_free(&storage);
-    return rc;
+    return rc < 0 ? rc : shorten_wait(sup, err);
 }
 
 static int64_t raise_file_limit(void)

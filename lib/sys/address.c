@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 
 static bool is_v4(const union address *address)
 {
@@ -168,6 +169,16 @@ static bool describe(const struct interface *one, void *out)
     buf_separate(out, ", ");
     buf_printf(out, "%s %s", one->name, address_text(&one->address).text);
     return false;
+}
+
+int interface_mtu(const char *name)
+{
+    struct ifreq request = {0};
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int mtu = fd >= 0 && ioctl(fd, SIOCGIFMTU, &request) == 0 ? request.ifr_mtu : 0;
+    fd_close(&fd);
+    return mtu;
 }
 
 void interface_describe_all(struct buf *out)

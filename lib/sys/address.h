@@ -40,6 +40,8 @@ struct interface {
 bool interface_find(struct interface *out, const char *spec);
 /* Finds the interface that traffic to `peer` leaves by. Sends nothing. */
 bool interface_towards(struct interface *out, const union address *peer);
+/* 0 if it cannot be told. */
+int interface_mtu(const char *name);
 /* Adds the interfaces that are up, for a message: "lo 127.0.0.1, eth0 10.0.0.5". */
 void interface_describe_all(struct buf *out);
 /* Adds those interfaces' addresses. */

@@ -26,14 +26,14 @@ static int read_to_end(int fd, int64_t deadline, struct buf *out)
     return 0;
 }
 
-int capture(char *const *argv, int timeout_ms, struct buf *out)
+int capture_in(char *const *env, char *const *argv, int timeout_ms, struct buf *out)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
     struct spawn how = {.path = argv[0],
                         .argv = argv,
-                        .env = environ,
+                        .env = env,
                         .new_session = true,
                         .fds = {DEV_NULL, ends[1], ends[1]},
                         .fd_count = 3};
@@ -47,4 +47,9 @@ int capture(char *const *argv, int timeout_ms, struct buf *out)
     close(ends[0]);
     errno = cause;
     return cause ? -1 : 0;
+}
+
+int capture(char *const *argv, int timeout_ms, struct buf *out)
+{
+    return capture_in(environ, argv, timeout_ms, out);
 }

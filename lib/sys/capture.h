@@ -8,3 +8,5 @@
  * `argv[0]` is its path. Returns -1 with errno if it did not start or did not finish.
  */
 int capture(char *const *argv, int timeout_ms, struct buf *out);
+/* The same, with these variables in place of our own. */
+int capture_in(char *const *env, char *const *argv, int timeout_ms, struct buf *out);

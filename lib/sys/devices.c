@@ -146,6 +146,17 @@ int devices_gpus(const char *root, const char *nvml)
     return visible(visible(gpus, getenv("ROCR_VISIBLE_DEVICES")), hip ? hip : cuda);
 }
 
+void devices_gpu_driver(const char *root, struct buf *out)
+{
+    static const char *const drivers[] = {"nvidia", "amdgpu"};
+    struct buf text = {0};
+    for (size_t i = 0; i < COUNT(drivers) && !text.len; i++)
+        if (file_read(path_of("%s/sys/module/%s/version", root, drivers[i]).text, &text, 64) == 0)
+            buf_printf(out, "%s %.*s", drivers[i], (int)strcspn(buf_str(&text), "\n"),
+                       buf_str(&text));
+    buf_free(&text);
+}
+
 static int count_neuron_device(const char *root, int number)
 {
     if (!is_usable(path_of("%s/dev/neuron%d", root, number).text))

@@ -1,13 +1,93 @@
-/* The ranks run the built-in collectives, and say for themselves what passed. */
+/* The doctor's last step, a real collective, and its verdict. The steps before are the leader's. */
 #include "task/task.h"
 
-#include "sys/helpers.h"
+#include "base/text.h"
+
+enum { STALL_S = 60, LONGEST_LINE = 300 };
+
+struct doctor {
+    json_t *passed; /* a line for each demo */
+    bool launched;
+};
+
+/* A collective that hangs is just what people come to the doctor with. */
+static int start(struct task *task, mpiboot_error **err)
+{
+    struct doctor *doctor = task->state = must(calloc(1, sizeof *doctor));
+    doctor->passed = must(json_array());
+    mpiboot_config *config = task->sup->config;
+    if (config_has(config, OPT_STALL_TIMEOUT))
+        return MPIBOOT_OK;
+    char *limit = must(format("%zu", STALL_S + task->sup->hosts->count));
+    int rc = mpiboot_config_set(config, "stall-timeout", limit, err);
+    free(limit);
+    return rc;
+}
 
 static void plan(struct task *task, struct errand *errand)
 {
-    (void)task;
-    strv_add(&errand->program, HELPER_DEMO);
-    errand->is_helper = true;
+    ((struct doctor *)task->state)->launched = true;
+    task_demo.plan(task, errand);
 }
 
-const struct task_type task_doctor = {.name = "doctor", .plan = plan};
+static void on_line(struct task *task, int rank, struct span line)
+{
+    struct doctor *doctor = task->state;
+    struct buf text = {0};
+    text_add_clean(&text, line, LONGEST_LINE);
+    if (rank == 0)
+        json_array_append_new(doctor->passed, json_text(buf_str(&text)));
+    buf_free(&text);
+}
+
+static void chart_collective(struct task *task, const struct final *end)
+{
+    const json_t *passed = ((struct doctor *)task->state)->passed;
+    const char *last = json_string_value(json_array_get(passed, json_array_size(passed) - 1));
+    bool colour = task_has_colour(task);
+    if (end->status == 0) {
+        chart_row("collective", LEVEL_OK, last ? last : end->reason, colour, &task->summary);
+    } else if (same(result_of(end), "failed")) {
+        chart_row("collective", LEVEL_FAILURE, "it did not finish", colour, &task->summary);
+        checkup_add_finding(task->checkup, "collective", LEVEL_FAILURE, json_array(), end->reason,
+                            *end->hint ? end->hint : "MPI's own messages, above, say more");
+    }
+}
+
+/* A failure that was found before the launch explains more than whatever came of the launch. */
+static void judge(struct task *task, struct final *end)
+{
+    const json_t *failure = checkup_finding(task->checkup, NULL, LEVEL_FAILURE);
+    size_t failures = checkup_count(task->checkup, LEVEL_FAILURE);
+    size_t warnings = checkup_count(task->checkup, LEVEL_WARNING);
+    size_t hosts = task->sup->hosts->count;
+    if (failure && !same(result_of(end), "stopped")) {
+        buf_puts(&task->reason, json_field(failure, "message"));
+        if (failures > 1)
+            buf_printf(&task->reason, "; and %zu more check%s failed", failures - 1,
+                       plural((int64_t)failures - 1));
+        *end = (struct final){EXIT_FAILURE, CAUSE_CHECK, buf_str(&task->reason),
+                              json_field(failure, "fix")};
+    } else if (end->status == 0) {
+        buf_printf(&task->reason, "%zu host%s passed, with %zu warning%s", hosts,
+                   plural((int64_t)hosts), warnings, plural((int64_t)warnings));
+        end->reason = buf_str(&task->reason);
+    }
+}
+
+static json_t *conclude(struct task *task, struct final *end)
+{
+    struct doctor *doctor = task->state;
+    struct checkup *checkup = task->checkup;
+    if (doctor->launched)
+        chart_collective(task, end);
+    judge(task, end);
+    chart_findings(checkup, task_has_colour(task), &task->summary);
+    if (end->status == 0)
+        buf_printf(&task->summary, "\n%s\n", end->reason);
+    return json_pack("{sO sO sO? sO}", "hosts", checkup->hosts, "findings", checkup->findings,
+                     "broken_pairs", checkup->broken, "collectives", doctor->passed);
+}
+
+const struct task_type task_doctor = {
+    .name = "doctor", .start = start, .plan = plan, .on_line = on_line, .conclude = conclude};

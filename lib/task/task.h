@@ -4,13 +4,15 @@
  */
 #pragma once
 
+#include "doctor/checkup.h"
 #include "supervisor/supervisor.h"
 
 struct task {
     struct supervisor *sup;
-    void *state;        /* the type's own; it lasts as long as the process */
-    struct buf summary; /* lines for the table, which are shown last of all */
-    struct buf reason;  /* may hold the words that `conclude` gives */
+    struct checkup *checkup; /* what the leader found before the launch */
+    void *state;             /* the type's own; it lasts as long as the process */
+    struct buf summary;      /* lines for the table, which are shown last of all */
+    struct buf reason;       /* may hold the words that `conclude` gives */
 };
 
 /* What the ranks run in one attempt. */

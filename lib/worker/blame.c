@@ -80,8 +80,9 @@ static void add_hint(struct buf *hint, const struct worker *worker, int signo)
 bool exception_stands(const struct rank *rank)
 {
     const struct exception *exception = &rank->exception;
+    int64_t age_us = (rank->exited_us ? rank->exited_us : now_us()) - exception->at_us;
     return exception->pid &&
-           (now_us() - exception->at_us < FRESH_US || kill(exception->pid, 0) == 0);
+           (exception->pid == rank->pid || age_us < FRESH_US || kill(exception->pid, 0) == 0);
 }
 
 static void tell(struct rank *rank)

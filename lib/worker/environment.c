@@ -21,7 +21,7 @@ static struct host_setup setup_of(const struct worker *worker, int64_t ranks)
         .memory_dir = worker->sup->scratch.memory_dir,
         .alone = worker->job.alone,
         .is_ipv6 = strchr(worker->address.text, ':') != NULL,
-        .has_fabric = worker->has_fabric,
+        .has_fabric = worker->machine.has_fabric,
         .crowded = ranks > machine_cpus(),
     };
 }

@@ -3,6 +3,7 @@
 
 #include "mpirun/dialect.h"
 #include "sys/address.h"
+#include "sys/machine.h"
 #include "sys/process.h"
 #include "worker/tap.h"
 #include "worker/worker.h"
@@ -13,7 +14,8 @@ struct rank;
 struct assignment {
     char *name;
     char *run_id;
-    char *mpi_dir;
+    char *mpi_dir, *launcher_name;
+    int64_t mpi_fingerprint;
     char *platform_interface;
     mpiboot_config *config;
     const struct dialect *dialect;
@@ -43,7 +45,10 @@ struct worker {
     union address leader_address; /* AF_UNSPEC where it is not known */
     struct buf interfaces; /* their names, with commas between; empty to leave MPI the choice */
     struct address_text address;
-    bool has_fabric;
+    struct machine machine;
+    bool awaits_peer; /* the leader's own worker needs one to choose its interface */
+    bool is_prepared;
+    struct peers *peers;
     struct buf directory;
     struct strv program, go_variables; /* of this attempt */
     struct buf program_path;
@@ -96,7 +101,14 @@ void prepare_after_setup(struct worker *worker);
 /* Takes on what the ranks are to run now. Returns false, having reported a fault, if they cannot.
  */
 bool prepare_attempt(struct worker *worker, const struct go *go);
-void prepare_interface(struct worker *worker, const union address *peer);
+void prepare_towards(struct worker *worker, const char *peer);
+
+/* facts.c. Returns JSON, for the caller to free. */
+char *facts_gather(struct worker *worker);
+
+/* peers.c. Returns the port on which others can try this host, or 0. */
+int peers_listen(struct worker *worker);
+void peers_try(struct worker *worker, struct span list);
 
 /* program.c. Finds the program as the ranks would, or returns a fault, worded in `text`. */
 bool directory_check(const char *directory, const char *host, struct fault *fault,
@@ -104,6 +116,10 @@ bool directory_check(const char *directory, const char *host, struct fault *faul
 bool program_find(const char *program, const char *search_path, const char *directory,
                   const char *host, struct buf *path, struct fault *fault, struct buf *text);
 struct fault program_fault(const char *program, const char *host, int error, struct buf *text);
+/* If the first word is an interpreter, the script that it is given, or "". Otherwise NULL. */
+const char *program_script(const struct strv *words);
+/* Adds the interpreter that a file's #! line names, if it has one. */
+void program_interpreter(const char *path, struct buf *out);
 
 /* environment.c */
 void environment_for_mpi(const struct worker *worker, struct strv *env);

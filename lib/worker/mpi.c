@@ -43,8 +43,7 @@ static void on_exit_of_mpi(void *arg, int wait_status)
     buf_free(&words);
 }
 
-/* MPI is deaf to signals, so that it outlasts one sent to all. One sent to it alone still counts.
- */
+/* MPI is deaf to signals, to outlast one sent to all. One sent to it alone still counts. */
 static void check_signals(void *arg)
 {
     static const int stops[] = {SIGTERM, SIGINT, SIGHUP};
@@ -97,17 +96,21 @@ bool mpi_spawn(struct worker *worker, struct spawn how,
     return true;
 }
 
+/* Returns false if this is no time to run one. */
+static bool set_environment(struct worker *worker)
+{
+    if (worker->phase != WORKING || worker->mpi.child.pid)
+        return false;
+    strv_free(&worker->mpi.env);
+    environment_for_mpi(worker, &worker->mpi.env);
+    return true;
+}
+
 static void run(struct worker *worker, char *const *argv)
 {
     struct mpi_process *mpi = &worker->mpi;
-    if (worker->phase != WORKING || mpi->child.pid)
-        return;
-    strv_free(&mpi->env);
-    environment_for_mpi(worker, &mpi->env);
-    if (mpi_spawn(worker,
-                  (struct spawn){
-                      .path = argv[0], .argv = argv, .env = must_items(&mpi->env), .deaf = true},
-                  on_exit_of_mpi))
+    struct spawn how = {.path = argv[0], .argv = argv, .env = must_items(&mpi->env), .deaf = true};
+    if (mpi_spawn(worker, how, on_exit_of_mpi))
         timer_start(&mpi->signal_check, &worker->sup->loop, SIGNAL_CHECK_MS, check_signals, worker);
 }
 
@@ -149,7 +152,7 @@ void mpi_run_launcher(struct worker *worker, struct span argv)
 {
     struct strv words = {0};
     strv_unpack(&words, argv);
-    if (words.count &&
+    if (words.count && set_environment(worker) &&
         worker_listen(worker, &worker->mpi.listener, RSH_SOCKET, on_stand_in_arriving) == 0)
         run(worker, must_items(&words));
     strv_free(&words);
@@ -168,6 +171,8 @@ static bool names_program(const char *word, const char *program)
  */
 void mpi_run_daemon(struct worker *worker, const char *command)
 {
+    if (!set_environment(worker))
+        return;
     const char *daemon = worker->job.dialect->daemon;
     struct strv words = {0};
     shell_split(&words, command);
@@ -177,13 +182,11 @@ void mpi_run_daemon(struct worker *worker, const char *command)
         strv_remove(&words, words.count - 1);
 
     struct buf path = {0};
-    struct strv env = {0};
-    environment_for_mpi(worker, &env);
     if (!words.count) {
         worker_fault(
             worker, CAUSE_LAUNCHER, STATUS_FAULT, "check that --mpi names the launcher's dialect",
             "the command that mpirun sent to %s does not run %s", worker->job.name, daemon);
-    } else if (find_program(daemon, env_get(&env, "PATH"), NULL, &path) < 0) {
+    } else if (find_program(daemon, env_get(&worker->mpi.env, "PATH"), NULL, &path) < 0) {
         worker_fault(worker, CAUSE_LAUNCHER, STATUS_FAULT, "install the same MPI on every host",
                      "MPI's daemon, %s, is not in %s or on PATH on %s", daemon, worker->job.mpi_dir,
                      worker->job.name);
@@ -193,7 +196,6 @@ void mpi_run_daemon(struct worker *worker, const char *command)
         run(worker, must_items(&words));
     }
     strv_free(&words);
-    strv_free(&env);
     buf_free(&path);
 }
 

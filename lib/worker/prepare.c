@@ -29,6 +29,8 @@ static bool take_assignment(struct worker *worker, const struct welcome *welcome
         .name = must(strdup(welcome->name)),
         .run_id = must(strdup(welcome->run_id)),
         .mpi_dir = must(strdup(welcome->mpi_dir)),
+        .launcher_name = must(strdup(welcome->launcher_name)),
+        .mpi_fingerprint = welcome->mpi_fingerprint,
         .platform_interface = must(strdup(welcome->interface)),
         .has_ranks = welcome->has_ranks,
         .alone = welcome->alone,
@@ -77,7 +79,7 @@ static bool use_interfaces(struct worker *worker, const char *specs)
     return worker->interfaces.len > 0;
 }
 
-void prepare_interface(struct worker *worker, const union address *peer)
+static void face(struct worker *worker, const union address *peer)
 {
     struct interface found;
     if (!worker->interfaces.len && peer->any.sa_family && interface_towards(&found, peer))
@@ -105,7 +107,7 @@ static bool check_interface(struct worker *worker)
             "the platform names the interface %s, which %s does not have", platforms,
             worker->job.name);
     if (!worker->is_home)
-        prepare_interface(worker, &worker->leader_address);
+        face(worker, &worker->leader_address);
     return true;
 }
 
@@ -140,8 +142,28 @@ bool prepare_attempt(struct worker *worker, const struct go *go)
 
 static void on_ready(struct worker *worker)
 {
+    worker->is_prepared = true;
+    if (worker->awaits_peer)
+        return;
+    bool is_tried = worker->job.config->purpose == PURPOSE_DOCTOR && !worker->job.alone;
+    char *facts = facts_gather(worker);
+    link_tell_time(worker->leader);
     link_send(worker->leader,
-              MESSAGE(MSG_READY, .ready = {worker->address.text, worker->job.slots}));
+              MESSAGE(MSG_READY, .ready = {worker->address.text, worker->job.slots, facts,
+                                           is_tried ? peers_listen(worker) : 0}));
+    free(facts);
+}
+
+void prepare_towards(struct worker *worker, const char *peer)
+{
+    union address address;
+    if (!worker->awaits_peer)
+        return;
+    worker->awaits_peer = false;
+    address_parse(&address, peer);
+    face(worker, &address);
+    if (worker->is_prepared)
+        on_ready(worker);
 }
 
 void prepare_after_setup(struct worker *worker)
@@ -175,7 +197,8 @@ void prepare(struct worker *worker, const struct welcome *welcome)
         link_keep_alive(worker->leader, config_number(config, OPT_PEER_TIMEOUT));
     if (!check_interface(worker) || !count_slots(worker, welcome->slot_rule))
         return;
-    worker->has_fabric = machine_survey("").has_fabric;
+    worker->awaits_peer = worker->is_home && !worker->job.alone;
+    worker->machine = machine_survey("");
     working_directory(config_text(config, OPT_WDIR), &worker->directory);
 
     struct buf text = {0};

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "sys/file.h"
 
 #include <errno.h>
@@ -66,4 +67,40 @@ bool program_find(const char *program, const char *search_path, const char *dire
         return false;
     }
     return true;
+}
+
+const char *program_script(const struct strv *words)
+{
+    const char *name = basename(words->items[0]);
+    bool is_python = starts_with(name, "python") && !name[6 + strspn(name + 6, "0123456789.")];
+    if (!is_python && !word_is_among(name, " sh bash dash zsh perl julia Rscript "))
+        return NULL;
+    for (char *const *word = words->items + 1; *word; word++) {
+        if (is_python && same(*word, "-m") && word[1] && same(word[1], "mpi4py"))
+            word++;
+        else if (**word != '-')
+            return *word;
+        else if (!word_is_among(*word, is_python ? " -u -B -O -OO -s -E -I " : " -x -l "))
+            break; /* it may take a value, or the code itself */
+    }
+    return "";
+}
+
+void program_interpreter(const char *path, struct buf *out)
+{
+    struct buf start = {0};
+    struct strv words = {0};
+    file_read(path, &start, 0);
+    if (starts_with(buf_str(&start), "#!")) {
+        buf_truncate(&start, strcspn(buf_str(&start), "\n"));
+        strv_split(&words, buf_str(&start) + 2, " \t");
+    }
+    size_t at = 0;
+    if (words.count && same(basename(words.items[0]), "env"))
+        for (at++; at < words.count && (*words.items[at] == '-' || strchr(words.items[at], '='));)
+            at++;
+    if (at < words.count)
+        buf_puts(out, words.items[at]);
+    strv_free(&words);
+    buf_free(&start);
 }

@@ -86,6 +86,7 @@ static void on_ended(struct rank *rank, int wait_status, int64_t at_us)
     struct worker *worker = rank->worker;
     if (rank->state != RANK_RUNNING)
         return;
+    rank->exited_us = at_us;
     notes_read(rank);
     rank->state = RANK_ENDED;
     rank->ended_at = now_ms();

@@ -27,11 +27,11 @@ struct rank {
     pid_t pid;           /* also its process group */
     struct child orphan; /* it becomes our child if its keeper is killed */
     bool group_lingers;  /* it ended in a stop, as a wrapper does, but its children go on */
-    int64_t started_us, signalled_us;
+    int64_t started_us, signalled_us, exited_us;
     bool was_dying; /* already, when we signalled it */
     struct blame blame;
     struct exception exception; /* the last, in the rank or in a child of it */
-    int64_t ended_at;
+    int64_t ended_at;           /* when we heard of it */
     struct timer reprieve;
 
     struct tap out, err;

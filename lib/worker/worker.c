@@ -68,14 +68,6 @@ void worker_out_of_files(struct worker *worker, struct watch *listener)
     watch_close(listener);
 }
 
-static void on_launch(struct worker *worker, const struct message *message)
-{
-    union address peer;
-    address_parse(&peer, message->launch.peer);
-    prepare_interface(worker, &peer);
-    mpi_run_launcher(worker, message->launch.argv);
-}
-
 static void on_credit(struct worker *worker, const struct message *message)
 {
     struct rank *rank = rank_find(worker, message->credit.rank);
@@ -91,8 +83,14 @@ static void on_job_message(struct worker *worker, const struct message *message)
 {
     struct rank *rank;
     switch (message->type) {
+    case MSG_PEER:
+        prepare_towards(worker, message->text);
+        break;
+    case MSG_TRY_PEERS:
+        peers_try(worker, message->list);
+        break;
     case MSG_LAUNCH:
-        on_launch(worker, message);
+        mpi_run_launcher(worker, message->list);
         break;
     case MSG_DAEMON:
         mpi_run_daemon(worker, message->daemon.command);

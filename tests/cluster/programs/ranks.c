@@ -30,8 +30,10 @@ int main(int argc, char **argv)
     }
     if (strcmp(habit, "abort") == 0)
         MPI_Abort(MPI_COMM_WORLD, 42);
-    if (argc > 1 && strcmp(argv[1], "abort-on-stop") != 0)
+    if (argc > 1 && strcmp(argv[1], "abort-on-stop") != 0) {
         MPI_Barrier(MPI_COMM_WORLD);
+        pause(); /* MPICH can let us through while rank 3 aborts */
+    }
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGTERM, on_term);

@@ -1,0 +1,167 @@
+/*
+ * Between every host being ready and the launch. Before any job their facts are compared; for the
+ * doctor they are shown too, and every pair of hosts is tried.
+ */
+#include "leader/internal.h"
+
+#include "base/error.h"
+#include "mpirun/installation.h"
+
+static bool is_doctor(const struct leader *leader)
+{
+    return leader->task_type == &task_doctor;
+}
+
+void checkup_take_facts(struct member *member, const char *text)
+{
+    json_decref(member->facts);
+    member->facts = must(json_pack("{so}", "name", json_text(member->name)));
+    json_t *facts = json_loads(text, 0, NULL);
+    json_object_update_missing(member->facts, facts);
+    json_decref(facts);
+}
+
+/* A worker names its MPI only if that is another build than ours, since asking takes a while. */
+static void fill_in_mpi(const struct leader *leader)
+{
+    bool needed = is_doctor(leader);
+    for (size_t i = 0; i < leader->member_count; i++)
+        needed |= json_is_string(json_object_get(leader->members[i].facts, "mpi"));
+    struct buf ours = {0};
+    if (needed)
+        launcher_version(buf_str(&leader->mpirun), &leader->sup->env, &ours);
+
+    for (size_t i = 0; i < leader->member_count; i++) {
+        json_t *facts = leader->members[i].facts;
+        const json_t *theirs = json_object_get(facts, "mpi");
+        if (!theirs && ours.len)
+            json_object_set_new(facts, "mpi", json_text(buf_str(&ours)));
+        else if (json_is_null(theirs))
+            json_object_del(facts, "mpi");
+    }
+    buf_free(&ours);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* From the middle clock, since ours may be the one that is off. */
+static void fill_in_skews(const struct leader *leader)
+{
+    size_t count = leader->member_count;
+    int64_t *skews = must(calloc(2 * count, sizeof *skews));
+    int64_t *sorted = skews + count;
+    for (size_t i = 0; i < count; i++)
+        skews[i] = sorted[i] = link_skew_us(leader->members[i].link) / 1000;
+    qsort(sorted, count, sizeof *sorted, compare_numbers);
+    int64_t middle = count > 2 ? sorted[count / 2] : 0;
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(leader->members[i].facts, "skew_ms", json_integer(skews[i] - middle));
+    free(skews);
+}
+
+static void fail_for(struct leader *leader, const json_t *finding)
+{
+    leader_fail(leader, CAUSE_INPUT, STATUS_BAD_INPUT, json_field(finding, "fix"), "%s",
+                json_field(finding, "message"));
+}
+
+/* The doctor goes on wherever a collective stands a chance, to learn more. */
+static void launch_unless_hopeless(struct leader *leader)
+{
+    const json_t *failure = checkup_finding(&leader->checkup, "mpi", LEVEL_FAILURE);
+    if (!failure)
+        failure =
+            checkup_finding(&leader->checkup, is_doctor(leader) ? "pairs" : NULL, LEVEL_FAILURE);
+    if (failure)
+        fail_for(leader, failure);
+    else
+        attempt_start(leader);
+}
+
+static void warn_of_findings(const struct leader *leader)
+{
+    const json_t *findings = leader->checkup.findings;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (same(json_field(finding, "level"), "warning"))
+            say(&leader->sup->listener, MPIBOOT_EVENT_WARNING, "%s (hint: %s)",
+                json_field(finding, "message"), json_field(finding, "fix"));
+    }
+}
+
+static void try_pairs(struct leader *leader)
+{
+    struct buf peers = {0};
+    for (size_t i = 0; i < leader->member_count; i++) {
+        struct member *member = &leader->members[i];
+        buf_printf(&peers, "%s%c%s%c%d%c", member->name, 0, member->address.text, 0,
+                   member->echo_port, 0);
+        member->owes_pairs = true;
+    }
+    leader->checkup.broken = must(json_array());
+    leader->pairs_owed = leader->member_count;
+    members_tell(leader, MESSAGE(MSG_TRY_PEERS, .list = must_span(&peers)));
+    buf_free(&peers);
+}
+
+static void show_pairs(struct leader *leader)
+{
+    size_t pairs = leader->member_count * (leader->member_count - 1) / 2;
+    size_t broken = json_array_size(leader->checkup.broken);
+    char *text = must(broken ? format("%zu of %zu connections failed", broken, 2 * pairs)
+                             : format("%zu of %zu exchange data both ways", pairs, pairs));
+    struct buf lines = {0};
+    chart_row("pairs", broken ? LEVEL_FAILURE : LEVEL_OK, text, task_has_colour(&leader->task),
+              &lines);
+    task_show(&leader->task, &lines);
+    free(text);
+}
+
+void checkup_take_pairs(struct member *member, struct span failures)
+{
+    struct leader *leader = member->leader;
+    if (leader->phase != CHECKING || !member->owes_pairs)
+        return;
+    member->owes_pairs = false;
+    strv_unpack(&member->failed_peers, failures);
+    if (--leader->pairs_owed > 0)
+        return;
+
+    for (size_t i = 0; i < leader->member_count; i++) {
+        const struct strv *failed = &leader->members[i].failed_peers;
+        for (size_t at = 0; at + 1 < failed->count; at += 2)
+            json_array_append_new(
+                leader->checkup.broken,
+                json_pack("{so so so}", "from", json_text(leader->members[i].name), "to",
+                          json_text(failed->items[at]), "error", json_text(failed->items[at + 1])));
+    }
+    checkup_judge_pairs(&leader->checkup);
+    show_pairs(leader);
+    launch_unless_hopeless(leader);
+}
+
+void checkup_start(struct leader *leader)
+{
+    leader_enter(leader, CHECKING);
+    fill_in_mpi(leader);
+    fill_in_skews(leader);
+    for (size_t i = 0; i < leader->member_count; i++)
+        json_array_append(leader->checkup.hosts, leader->members[i].facts);
+    checkup_judge_hosts(&leader->checkup, is_doctor(leader));
+
+    if (is_doctor(leader)) {
+        struct buf lines = {0};
+        chart_hosts(&leader->checkup, task_has_colour(&leader->task), &lines);
+        task_show(&leader->task, &lines);
+    } else {
+        warn_of_findings(leader);
+    }
+    if (is_doctor(leader) && leader->member_count > 1)
+        try_pairs(leader);
+    else
+        launch_unless_hopeless(leader);
+}

@@ -1,0 +1,83 @@
+#include "mpirun/installation.h"
+
+#include "base/env.h"
+#include "sys/capture.h"
+#include "sys/checksum.h"
+#include "sys/file.h"
+
+enum {
+    VERSION_TIMEOUT_MS = 10000,
+    HEADER_SIZE = 4096, /* a program's build id is in there */
+};
+
+void installation_find(struct installation *out, const struct dialect *dialect,
+                       const char *launcher_name, const struct strv *env)
+{
+    *out = (struct installation){0};
+    const char *search_path = env_get(env, "PATH");
+    char *beside = NULL;
+    if (find_program(dialect->daemon, search_path, NULL, &out->daemon) == 0) {
+        const char *daemon = buf_str(&out->daemon);
+        search_path = beside = strndup(daemon, (size_t)(basename(daemon) - daemon));
+    } else {
+        buf_free(&out->daemon);
+        launcher_name = "mpirun";
+    }
+    if (find_program(launcher_name, search_path, NULL, &out->launcher) < 0)
+        buf_free(&out->launcher);
+    free(beside);
+}
+
+void installation_free(struct installation *installation)
+{
+    buf_free(&installation->daemon);
+    buf_free(&installation->launcher);
+}
+
+int64_t installation_fingerprint(const struct installation *installation)
+{
+    struct checksum daemon = checksum_of_file(buf_str(&installation->daemon), HEADER_SIZE);
+    struct checksum launcher = checksum_of_file(buf_str(&installation->launcher), HEADER_SIZE);
+    struct checksum both[] = {daemon, launcher};
+    return (int64_t)checksum_of((struct span){(const char *)both, sizeof both});
+}
+
+void launcher_version(const char *path, const struct strv *env, struct buf *out)
+{
+    struct buf text = {0};
+    char *argv[] = {(char *)path, "--version", NULL};
+    if (capture_in(strv_items(env), argv, VERSION_TIMEOUT_MS, &text) == 0)
+        version_read(buf_str(&text), out);
+    buf_free(&text);
+}
+
+void version_read(const char *text, struct buf *out)
+{
+    static const struct {
+        const char *sign; /* the number is the first after it */
+        const char *name;
+    } makers[] = {{"(Open MPI)", "Open MPI"},
+                  {"(OpenRTE)", "Open MPI"},
+                  {"Intel(R) MPI", "Intel MPI"},
+                  {"HYDRA", "MPICH"}};
+
+    for (size_t i = 0; i < COUNT(makers); i++) {
+        const char *sign = strstr(text, makers[i].sign);
+        const char *number = sign ? strpbrk(sign, "0123456789") : NULL;
+        if (number) {
+            buf_printf(out, "%s %.*s", makers[i].name, (int)strcspn(number, " \r\n"), number);
+            return;
+        }
+    }
+}
+
+static size_t series_length(const char *version)
+{
+    const char *dot = strchr(version, '.');
+    return dot ? (size_t)(dot + 1 - version) + strspn(dot + 1, "0123456789") : strlen(version);
+}
+
+bool versions_are_akin(const char *a, const char *b)
+{
+    return series_length(a) == series_length(b) && strncmp(a, b, series_length(a)) == 0;
+}
