@@ -57,7 +57,7 @@ const struct check checks[] = {
      "install the same MPI on every host, and put it first on PATH or name it with --mpirun"},
     {"program", "program", UNIT_TEXT, SAME_IMAGE},
     {"interpreter", "interpreter", UNIT_TEXT, SAME_IMAGE},
-    {"contents", "program's contents", UNIT_TEXT,
+    {"contents", "program contents", UNIT_TEXT,
      "copy the same file to every host, or run it from a shared folder"},
     {"directory", "working directory", UNIT_TEXT,
      "start in the same folder on every host, or give --wdir"},

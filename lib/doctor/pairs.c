@@ -3,10 +3,8 @@
 
 #include "supervisor/supervisor.h"
 
-#define FIX                                                                                     \
-    "MPI and NCCL use any TCP port, so let the hosts reach each other on all of them (on AWS, " \
-    "a security group that allows itself); look at routes and MTU too, or choose another "      \
-    "--interface"
+#define FIX \
+    "open every TCP port between the hosts, check routes and MTU, or choose another --interface"
 
 enum { MANY_PEERS = 3 };
 

@@ -138,17 +138,18 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
     leader->task = (struct task){.sup = sup, .checkup = &leader->checkup};
     bool joined = sup->hosts->joined && sup->hosts->count > 1;
 
-    /* Workers find these two out for themselves. Of any other mistake they must be told. */
-    int rc = plan_find_launcher(leader, err);
-    if (rc < 0 || (joined && (rc = door_open(leader, err)) < 0))
+    /* Workers find a bad secret for themselves. Of any other mistake they must be told. */
+    int rc = joined ? door_open(leader, err) : MPIBOOT_OK;
+    if (rc < 0)
         return rc;
     leader->relay = relay_new(sup, &relay_owner, leader);
     supervisor_play(sup, &role, leader);
     members_init(leader);
 
     mpiboot_error *error = NULL;
-    if (plan_early(leader, &error) < 0 || check_file_limit(leader, &error) < 0 ||
-        relay_open_folder(leader->relay, &error) < 0 || errands_start(leader, &error) < 0) {
+    if (plan_find_launcher(leader, &error) < 0 || plan_early(leader, &error) < 0 ||
+        check_file_limit(leader, &error) < 0 || relay_open_folder(leader->relay, &error) < 0 ||
+        errands_start(leader, &error) < 0) {
         leader->home->state = GONE;
         leader_fail_with(leader, error);
         return MPIBOOT_OK;

@@ -95,8 +95,8 @@ static void add_contents(struct survey *survey, const char *path)
     struct checksum file = checksum_of_file(path, survey->thorough ? INT64_MAX : FREE_BYTES);
     if (file.size < 0)
         return;
-    char *text =
-        must(format("%" PRId64 " bytes with checksum %08" PRIx64, file.size, file.sum >> 32));
+    char *text = must(format("%" PRId64 " bytes with checksum %08" PRIx64, file.size,
+                             (file.sum >> 32 ^ file.sum) & UINT32_MAX));
     add_text(survey, "contents", text);
     free(text);
 }

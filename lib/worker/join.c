@@ -195,8 +195,21 @@ static void on_orphaned(void *arg, const char *who)
     buf_free(&text);
 }
 
-/* A leader that lacks the program too will be gone soon, and must not be awaited for an hour. */
-static bool is_doomed(struct join *join)
+/* A leader that lacks these two as well will be gone soon, and must not be awaited for an hour. */
+static bool lacks_launcher(struct join *join)
+{
+    struct buf path = {0};
+    mpiboot_error *error = NULL;
+    if (launcher_find(join->sup->config, &path, &error) < 0) {
+        struct final final = final_of_error(error);
+        outcome_keep(&join->doom, &final);
+    }
+    mpiboot_error_free(error);
+    buf_free(&path);
+    return join->doom.storage != NULL;
+}
+
+static bool lacks_program(struct join *join)
 {
     const mpiboot_config *config = join->sup->config;
     bool other_path = config_has(config, OPT_MPI_OPTIONS) || config_has(config, OPT_SETUP) ||
@@ -227,12 +240,8 @@ int worker_join(struct supervisor *sup, mpiboot_error **err)
     struct join *join = &the_join;
     *join = (struct join){.sup = sup};
 
-    /* Only the daemon is needed here, but an image without mpirun has failed the leader too. */
-    struct buf launcher = {0};
-    int rc = launcher_find(sup->config, &launcher, err);
-    buf_free(&launcher);
-    if (rc < 0 ||
-        (rc = tls_context_new(&join->tls, sup->hosts, sup->config, &sup->listener, err)) < 0)
+    int rc = tls_context_new(&join->tls, sup->hosts, sup->config, &sup->listener, err);
+    if (rc < 0)
         return rc;
 
     int64_t timeout = config_number(sup->config, OPT_TIMEOUT);
@@ -245,7 +254,8 @@ int worker_join(struct supervisor *sup, mpiboot_error **err)
     supervisor_play(sup, &role, join);
     supervisor_introduce(sup);
     timer_start(&join->deadline, &sup->loop,
-                is_doomed(join) ? least(timeout, DOOMED_WAIT_MS) : sup->began + timeout - now_ms(),
+                lacks_launcher(join) || lacks_program(join) ? least(timeout, DOOMED_WAIT_MS)
+                                                            : sup->began + timeout - now_ms(),
                 on_deadline, join);
     timer_start(&join->progress, &sup->loop, PROGRESS_PERIOD_MS, on_progress, join);
     dial_start(&join->dial);

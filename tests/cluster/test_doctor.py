@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from testbed import TESTS, Job, sh
+from testbed import SECRET, TESTS, Job, sh
 
+JOINED = {"MPIBOOT_SECRET": SECRET}
 WAIT = ["--timeout", "1h"]  # the doctor's own limit is one that a busy machine could reach
 
 
@@ -129,3 +130,14 @@ def test_a_host_without_the_daemon_is_named_before_mpirun_starts(testbed):
     give_mpirun(hosts[1], "5.0.5")
     hosts[1].run("mount", "--bind", "/etc/hosts", "/usr/bin/orted")
     Job(hosts, "true").expect(2, "b has Open MPI 5.0.5, and no orted in /usr/bin or on PATH")
+
+
+def test_a_host_with_no_mpi_tells_the_others(testbed):
+    hosts = testbed.add("a", "b")
+    for program in ("/usr/bin/mpirun", "/usr/bin/orted"):
+        hosts[1].run("mount", "--bind", "/etc/hosts", program)
+    leader = hosts[0].start("mpiboot", "run", "-H", "a,b", "--join", "true", env=JOINED)
+    leader.wait_for("the leader")  # a host that can only fail does not wait long for it
+    worker = hosts[1].start("mpiboot", "run", "-H", "a,b", "--join", "true", env=JOINED)
+    for command in (leader, worker):
+        assert command.expect(2).last_words.startswith("b has no MPI, and no orted")
