@@ -18,7 +18,7 @@ SONAME  := libmpiboot.so.0
 
 # A folder includes only those before it. The library holds the first line.
 LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job train
-SUPERVISOR_LAYERS := tls supervisor output task worker leader
+SUPERVISOR_LAYERS := tls supervisor output sweep task worker leader
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 LIBRARY_OBJECTS    := $(call objects,$(LIBRARY_LAYERS:%=lib/%/*.c) lib/collectives/load.c)
