@@ -1,6 +1,8 @@
 /* The leader's side of a task: handing out its errands, and bringing it what comes of them. */
 #include "leader/internal.h"
 
+#include "base/error.h"
+
 enum { LONGEST_LINE = 16 << 20 };
 
 int errands_start(struct leader *leader, mpiboot_error **err)
@@ -62,14 +64,40 @@ void errands_heard(struct leader *leader, struct rank_record *record, struct spa
     }
 }
 
+/* Makes the verdict the stop or the loss that came while an attempt was already ending. */
+static void yield_to_interruption(struct leader *leader)
+{
+    if (verdict_exists(&leader->first_stop)) {
+        outcome_keep(&leader->verdict.outcome, &leader->first_stop.outcome.final);
+    } else {
+        const char *name = "a host";
+        for (size_t i = 0; i < leader->member_count; i++)
+            if (leader->members[i].state == GONE)
+                name = leader->members[i].name;
+        char *reason = must(format("lost %s while a run was ending", name));
+        outcome_keep(&leader->verdict.outcome,
+                     &(struct final){STATUS_FAULT, CAUSE_HOST_LOST, reason,
+                                     "check that host and the network"});
+        free(reason);
+    }
+    leader->verdict.rank = NO_RANK;
+}
+
 bool errands_remain(struct leader *leader)
 {
     const struct task_type *type = leader->task_type;
-    if (!type || !type->after_attempt || leader->final || !leader->ranks)
+    const struct verdict *verdict = &leader->verdict;
+    if (!type || !type->after_attempt || !leader->ranks || verdict_is(verdict, CAUSE_SIGNAL) ||
+        verdict_is(verdict, CAUSE_TIME_LIMIT) || verdict_is(verdict, CAUSE_HOST_LOST))
         return false;
-    struct final end = verdict_exists(&leader->verdict) ? leader->verdict.outcome.final
-                                                        : (struct final){0, CAUSE_SUCCESS, "", ""};
-    return type->after_attempt(&leader->task, &end, leader->ran_ms);
+    struct final end =
+        verdict_exists(verdict) ? verdict->outcome.final : (struct final){0, CAUSE_SUCCESS, "", ""};
+    bool wants_more = type->after_attempt(&leader->task, &end, leader->ran_ms);
+
+    /* A stop that came too late for this attempt is in time for those that were to follow. */
+    if (leader->final && (wants_more || end.status))
+        yield_to_interruption(leader);
+    return wants_more && !leader->final;
 }
 
 void errands_conclude(struct leader *leader)
