@@ -56,11 +56,21 @@ static bool is_variable(const char *value)
     return value[len] == '*' ? !value[len + 1] : len > 0 && (!value[len] || value[len] == '=');
 }
 
+/* A name is shown in tables and files, just as it was given. */
+static bool is_printable(struct span name)
+{
+    struct buf clean = {0};
+    text_add_clean(&clean, name, SIZE_MAX);
+    bool printable = clean.failed || span_equals(buf_span(&clean), name);
+    buf_free(&clean);
+    return printable;
+}
+
 static bool is_variant(const char *value)
 {
     size_t name = strcspn(value, ":=");
     const char *variable = value + name + 1;
-    return name > 0 &&
+    return name > 0 && is_printable((struct span){value, name}) &&
            (!value[name] || (value[name] == ':' && strchr(variable, '=') && is_variable(variable)));
 }
 
@@ -110,7 +120,9 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
         snprintf(hint, size, "give NAME, NAME=VALUE or 'PREFIX*'");
         return is_variable(value);
     case TYPE_VARIANT:
-        snprintf(hint, size, "give NAME:VAR=VALUE, or NAME alone for one that sets nothing");
+        snprintf(hint, size,
+                 "give NAME:VAR=VALUE, or NAME alone for one that sets nothing; "
+                 "a NAME is printable, with no : or =");
         return is_variant(value);
     case TYPE_RANGES:
         snprintf(hint, size, "give numbers and ranges, such as 0,4-7");
@@ -134,5 +146,6 @@ int option_check(const struct option *option, const char *label, const char *val
         return fail_invalid(err, hint, "%s has an unbalanced quote", label);
     bool has_value = option->type == TYPE_VARIABLE || option->type == TYPE_VARIANT;
     int shown = (int)(has_value ? strcspn(value, "=") : strlen(value));
-    return fail_invalid(err, hint, "%s cannot be '%.*s'", label, shown, value);
+    const char *rest = option->type == TYPE_VARIANT && value[shown] ? "=..." : "";
+    return fail_invalid(err, hint, "%s cannot be '%.*s%s'", label, shown, value, rest);
 }

@@ -214,7 +214,8 @@ const struct option options[OPT_COUNT] = {
         BENCH}, TYPE_SWITCH},
 
     [OPT_VARIANT] = {{"variant", "", "NAME[:VAR=VALUE]", NULL,
-        "an environment to run the program in; repeat a name to give it more variables",
+        "an environment to run the program in; repeat a name to give it more variables; "
+        "the first is the base of the ratios",
         SWEEP}, TYPE_VARIANT},
     [OPT_REPEATS] = {{"repeats", "", "N", "3",
         "how often each variant runs, in turn with the others",
@@ -223,7 +224,7 @@ const struct option options[OPT_COUNT] = {
         "write the results as CSV, on the leader",
         SWEEP}, TYPE_TEXT},
     [OPT_SVG] = {{"svg", "", "FILE", NULL,
-        "draw bandwidth against size as SVG, on the leader",
+        "draw bandwidth against size, or wall time, as SVG, on the leader",
         SWEEP}, TYPE_TEXT},
 
     [OPT_HELPER_DIR] = {{"helper-dir", "", "DIR", NULL,

@@ -47,6 +47,10 @@ def sweep(
     capture: bool = False,
     **options: object,
 ) -> Outcome:
-    """Runs a program with each variant's variables, and compares the results."""
+    """Runs a program with each variant's variables, and compares the results.
+
+    `variants` maps each name to its variables; the first is the base of the ratios. "{variant}" in
+    the program's words and in the values stands for the name.
+    """
     with configure({**options, "variant": variants}, program) as config:
         return finish(Job(config, options, on_event, capture, "mpiboot_job_start_sweep"), check)

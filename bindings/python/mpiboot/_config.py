@@ -54,12 +54,8 @@ def values_of(name: str, value: object) -> list[str]:
         return []
     if isinstance(value, bool):
         return ["true" if value else "false"]
-    if isinstance(value, Mapping) and name == "variant":  # each name, and its variables
-        return [
-            word
-            for variant, variables in value.items()
-            for word in [f"{variant}:{one}" for one in values_of("env", variables)] or [variant]
-        ]
+    if isinstance(value, Mapping) and name == "variant":
+        return [word for pair in value.items() for word in variant_words(*pair)]
     if isinstance(value, Mapping):
         between = "=" if name == "env" else ":"
         value = [k if v is None else f"{k}{between}{spell(v)}" for k, v in value.items()]
@@ -72,6 +68,14 @@ def values_of(name: str, value: object) -> list[str]:
     if name == "mpi-options":
         return [" ".join(map(shlex.quote, items))]
     return [",".join(items)]
+
+
+def variant_words(name: object, variables: object) -> list[str]:
+    if not isinstance(name, str):  # as a number, 2.20 would become 2.2
+        raise TypeError(f"a variant's name is a string, such as '2.20', and not {name!r}")
+    if ":" in name:  # the library would take the rest for a variable
+        raise Error(ErrorCode.INVALID, f"a variant cannot be named {name!r}", "leave out the :", 2)
+    return [f"{name}:{variable}" for variable in values_of("env", variables)] or [name]
 
 
 def words_of(program: Program) -> Any:
