@@ -252,6 +252,10 @@ static void take_remark(struct reader *reader, const char *line)
                  code % 100);
     }
 
+    if (!*reader->error &&
+        ((rest = strstr(line, "NCCL failure ")) || (rest = strstr(line, "CUDA failure "))))
+        snprintf(reader->error, sizeof reader->error, "%s", rest);
+
     const char *failure = strstr(line, "Out of bounds values") ? "values out of bounds"
                           : strstr(line, "Avg bus bandwidth")  ? "too little bus bandwidth"
                                                                : NULL;

@@ -33,6 +33,7 @@ struct reader {
     size_t count;
     size_t unread;       /* rows that began, but made no sense or never ended */
     char complaint[128]; /* the first thing that the table itself says is wrong, or "" */
+    char error[200];     /* the first error of NCCL or CUDA, as raw bytes, or "" */
     char nccl[24];       /* the version of NCCL that was loaded, or "" */
 
     struct layout layout;

@@ -4,6 +4,9 @@
  */
 #include "sweep/formats.h"
 
+#include "base/text.h"
+#include "supervisor/supervisor.h"
+
 /* In pixels. Within a panel, the origin is the top left corner of the plot. */
 enum {
     MARGIN = 20,
@@ -18,6 +21,7 @@ enum {
     INSET = 12, /* of the first size and the last */
     BAR_PITCH = 44,
     BAR_HEIGHT = 16,
+    BAR_LABEL = 34, /* bytes; the legend has the whole name */
     CAP = 4,
     PANEL_WIDTH = PLOT_LEFT + PLOT_WIDTH + PLOT_RIGHT,
     MAX_COLUMNS_OF_PANELS = 2,
@@ -117,14 +121,17 @@ static double share(const struct panel *panel, double value)
     return value / (panel->step * panel->steps);
 }
 
-/* Ticks at 1, 2 or 5 times a power of ten, and at most six steps of them. */
+/* Ticks at 1, 2 or 5 times a power of ten. Panels of bandwidth share theirs, to be compared. */
 static void choose_ticks(struct panel *panel)
 {
+    const struct results *results = panel->results;
+    struct panel all = {results, results->rows, results->row_count};
+    const struct panel *range = panel->shows_time ? panel : &all;
     double top = 0;
-    for (size_t row = 0; row < panel->count; row++)
-        for (size_t variant = 0; variant < panel->results->variants.count; variant++)
-            if (shown(panel, row, variant)->max > top)
-                top = shown(panel, row, variant)->max;
+    for (size_t row = 0; row < range->count; row++)
+        for (size_t variant = 0; variant < results->variants.count; variant++)
+            if (shown(range, row, variant)->max > top)
+                top = shown(range, row, variant)->max;
     panel->step = 0.001;
     for (int i = 0; panel->step * 6 < top; i++)
         panel->step *= i % 3 == 1 ? 2.5 : 2;
@@ -147,7 +154,10 @@ static void add_bar(struct buf *out, const struct panel *panel, size_t variant)
     const struct statistics *values = shown(panel, 0, variant);
     double ratio = panel->rows->cells[variant].ratio;
     double top = BAR_PITCH * (double)variant + LINE + 2;
-    add_text(out, CAP, top - 5, "", "%s", panel->results->variants.items[variant].name);
+    const char *name = panel->results->variants.items[variant].name;
+    char *label = must(text_clean(name, BAR_LABEL));
+    add_text(out, CAP, top - 5, "", "%s", label);
+    free(label);
     if (!values->count) {
         add_text(out, CAP, top + BAR_HEIGHT - CAP, " font-style='italic'", "no result");
         return;
@@ -305,7 +315,7 @@ static struct extent add_legend(struct buf *out, const struct results *results)
                  variant->runs, results->repeats, *variant->nccl ? ", NCCL " : "", variant->nccl,
                  i ? "" : "; the base");
     }
-    add_text(out, MARGIN, y, "", "Medians, with whiskers from the least run to the most.");
+    add_text(out, MARGIN, y, "", "Medians, with whiskers from the lowest run to the highest.");
     return (struct extent){remarks + PLOT_WIDTH, y};
 }
 

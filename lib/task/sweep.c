@@ -136,10 +136,13 @@ static void warn_of_tables(struct task *task)
     sweep->warned_of_tables |= tables > 1;
 }
 
-static void fail_variant(struct task *task, const struct final *why)
+static void fail_variant(struct task *task, struct final why, const char *detail)
 {
     struct variant *variant = current(task->state);
-    outcome_keep(&variant->failure, why);
+    char *reason = must(format("%s%s%s", why.reason, *detail ? "; " : "", detail));
+    why.reason = reason;
+    outcome_keep(&variant->failure, &why);
+    free(reason);
     say(&task->sup->listener, MPIBOOT_EVENT_WARNING, "variant %s failed: %s", variant->name,
         variant->failure.final.reason);
 }
@@ -149,21 +152,22 @@ static void close_run(struct task *task, const struct final *end)
 {
     struct sweep *sweep = task->state;
     struct variant *variant = current(sweep);
-    const char *complaint = NULL;
+    const char *complaint = "";
+    const char *error = "";
     for (size_t rank = 0; rank < sweep->reader_count; rank++) {
         struct reader *reader = &sweep->readers[rank];
         reader_finish(reader);
-        if (!complaint && *reader->complaint)
-            complaint = reader->complaint;
+        complaint = *complaint ? complaint : reader->complaint;
+        error = *error ? error : reader->error;
         if (*reader->nccl)
             snprintf(variant->nccl, sizeof variant->nccl, "%s", reader->nccl);
     }
 
-    /* nccl-tests exits 1 after wrong values, and its table says more than that does. */
-    if (complaint)
-        fail_variant(task, &(struct final){EXIT_FAILURE, CAUSE_CHECK, complaint});
+    /* nccl-tests says why it fails on stdout, where the worker does not look for a reason. */
+    if (*complaint)
+        fail_variant(task, (struct final){EXIT_FAILURE, CAUSE_CHECK, complaint}, "");
     else if (end && end->status)
-        fail_variant(task, end);
+        fail_variant(task, *end, error);
     else if (end)
         warn_of_tables(task);
 

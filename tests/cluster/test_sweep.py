@@ -174,6 +174,12 @@ def test_wall_time_with_awkward_names_and_variables_that_do_not_leak(mpiboot, tm
     assert {*names, "Wall time"} <= set(texts(tmp_path / "r.svg"))
 
 
+def test_nccl_tests_own_error_is_part_of_the_reason(mpiboot):
+    script = "echo \"a: Test NCCL failure common.cu:9 'invalid usage'\"; exit 3"
+    words = mpiboot("sweep", "--variant", "a", *sh(script), status=1).last_words
+    assert words.endswith("exited 3; NCCL failure common.cu:9 'invalid usage'")
+
+
 def test_a_file_that_cannot_be_written_at_the_end_is_no_success(mpiboot, tmp_path):
     args = ["--variant", "a", "--repeats", "1", "--csv", "/dev/full", "--svg", "r.svg", "true"]
     result = mpiboot("sweep", *args, status=125)
