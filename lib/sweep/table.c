@@ -1,14 +1,19 @@
 /* The variants side by side, for a terminal. */
 #include "sweep/formats.h"
 
+#include <stdio.h>
+
 enum { LABEL_WIDTH = 10, MEDIAN_WIDTH = 12, FIGURE_WIDTH = 8, GAP = 2 };
 
 static void add_figure(struct buf *out, double figure, int decimals, const char *unit, int width)
 {
+    int room = width - 1 - (int)strlen(unit);
     if (isnan(figure))
-        buf_printf(out, " %*s", width - 1, "-");
+        buf_printf(out, "%*s", width, "-");
+    else if (snprintf(NULL, 0, "%.*f", decimals, figure) <= room)
+        buf_printf(out, " %*.*f%s", room, decimals, figure, unit);
     else
-        buf_printf(out, " %*.*f%s", width - 1 - (int)strlen(unit), decimals, figure, unit);
+        buf_printf(out, " %*.0e%s", room, figure, unit);
 }
 
 static void add_median(struct buf *out, const struct row *row, const struct cell *cell, int width)
@@ -17,7 +22,7 @@ static void add_median(struct buf *out, const struct row *row, const struct cell
     if (!cell->time.count)
         add_figure(out, NAN, 0, "", width);
     else if (!row->series)
-        add_figure(out, time, 3, " s", width);
+        add_figure(out, time, time < 1e4 ? 3 : 0, " s", width);
     else if (row->shows_time)
         add_figure(out, time, time < 1e4 ? 2 : 0, " us", width);
     else

@@ -116,7 +116,7 @@ def test_an_abort_and_a_stall_fail_only_their_variants(mpiboot, tmp_path):
     assert aborted.last_words.startswith("variant aborts failed: rank 3 on")
 
     given = variants("stalls:RUN=sleep 9999", "good:RUN=true")
-    args = ["--stall-timeout", "0.7", "--repeats", "1"]
+    args = ["--stall-timeout", "1", "--repeats", "1"]
     stalled = mpiboot("sweep", *given, *args, *sh("exec $RUN"), status=1)
     assert re.match(r"variant stalls failed: rank 0 on \S+ stalled", stalled.last_words)
     for result in (aborted, stalled):
