@@ -161,6 +161,7 @@ static void conclude(void *arg)
         }
         /* A stop or a loss came too late for the attempt, but not for the task. */
         outcome_keep(&leader->verdict.outcome, &leader->interruption.outcome.final);
+        leader->verdict.rank = NO_RANK;
     }
     if (!verdict_exists(&leader->verdict)) {
         char *reason = must(format("%d rank%s succeeded", leader->ranks, plural(leader->ranks)));

@@ -37,7 +37,7 @@ struct task_type {
     bool echoes;
     /*
      * An attempt has ended, with a status of 0 or a failure, after its ranks ran for `run_ms`.
-     * Returns whether to make another. Not called if the job was stopped or lost a host.
+     * Returns whether to make another. Not called if a stop or a lost host cut it short.
      */
     bool (*after_attempt)(struct task *task, const struct final *end, int64_t run_ms);
     /*
