@@ -9,25 +9,14 @@ struct flag {
     bool one_dash;
 };
 
-static bool has_word(const char *words, const char *word)
-{
-    size_t len = strlen(word);
-    for (const char *at = words; *at; at += strspn(at, " ")) {
-        size_t here = strcspn(at, " ");
-        if (here == len && strncmp(at, word, len) == 0)
-            return true;
-        at += here;
-    }
-    return false;
-}
-
 /* A spelling of several letters may have two dashes as well. */
 static const mpiboot_option *find_option(const char *name, bool one_dash)
 {
     bool may_be_spelling = one_dash || strlen(name) > 1;
     const mpiboot_option *option;
     for (size_t i = 0; (option = mpiboot_option_at(i)); i++)
-        if (strcmp(option->name, name) == 0 || (may_be_spelling && has_word(option->letters, name)))
+        if (strcmp(option->name, name) == 0 ||
+            (may_be_spelling && has_word(option->letters, " ", name)))
             break;
     return option;
 }
@@ -81,7 +70,7 @@ static int take_flag(struct invocation *invocation, char ***args)
         return complain(STATUS_BAD_INPUT, "set MPIBOOT_SECRET, or give --secret-file",
                         "--%s cannot be a flag, since any user can read a command line",
                         option->name);
-    if (!(option->uses & command->uses))
+    if (!command_takes(command, option))
         return complain(STATUS_BAD_INPUT, "see --help for the options that it takes",
                         "--%s means nothing to mpiboot %s", option->name, command->name);
 

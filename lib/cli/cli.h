@@ -14,6 +14,15 @@ struct invocation {
     bool help;
 };
 
+/* A flag that is not in the option table. */
+struct own_flag {
+    const char *name;       /* with its dashes */
+    const char *value_name; /* as an option's */
+    const char *choices;    /* with '|' between, where value_name does not list them; or NULL */
+    char help[120];
+    bool refused; /* known only so that the refusal can say why */
+};
+
 struct command {
     const char *name;
     const char *summary;
@@ -23,12 +32,28 @@ struct command {
     bool takes_json;
     /* For a command with flags of its own; otherwise NULL. */
     int (*parse)(struct invocation *invocation, char **args);
-    void (*list_flags)(void);
-    int (*run)(const struct invocation *invocation); /* returns the exit status */
+    bool (*flag_at)(size_t index, struct own_flag *out); /* false past the last */
+    int (*run)(const struct invocation *invocation);     /* returns the exit status */
 };
 
 extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv,
     command_train, command_horovodrun, command_doctor, command_bench, command_sweep;
+
+/* commands.c. The table ends with NULL, which is also what an unknown name finds. */
+extern const struct command *const commands[];
+const struct command *find_command(const char *name);
+bool command_takes(const struct command *command, const mpiboot_option *option);
+/* What follows the options in a line of usage, with a space before it; or "". */
+const char *command_operands(const struct command *command);
+
+/* words.c. Moves `*at` to the start of a word and returns its length; 0 if there is none left. */
+int next_word(const char **at, const char *separators);
+bool has_word(const char *words, const char *separators, const char *word);
+struct variable {
+    char name[64];
+};
+struct variable variable_of(const mpiboot_option *option);
+bool is_on_by_default(const mpiboot_option *option);
 
 /* arguments.c. Fills in the invocation; returns 0, or a status after saying what is wrong. */
 int parse_arguments(struct invocation *invocation, char **args);
@@ -39,9 +64,7 @@ typedef int job_starter(mpiboot_job **out, const mpiboot_config *config, mpiboot
 int see_job_through(job_starter *start, const struct invocation *invocation);
 
 /* help.c */
-/* Finishes a line of help that has got to `column`. `fallback` may be NULL. */
-void print_entry(int column, const char *help, const char *fallback);
-void print_overview(FILE *out, const struct command *const *commands);
+void print_overview(FILE *out);
 void print_help(const struct command *command);
 
 /* messages.c */

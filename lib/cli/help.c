@@ -8,17 +8,16 @@ enum { WIDTH = 80, HELP_COLUMN = 28 };
 /* Goes on from `column`, wrapping to `indent`; returns the column it ends at. */
 static int print_wrapped(const char *text, int column, int indent)
 {
-    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
-        int len = (int)strcspn(text, " ");
+    for (int len; (len = next_word(&text, " ")); text += len) {
         if (column > indent && column + 1 + len > WIDTH)
             column = printf("\n%*s", indent, "") - 1;
         column += printf("%s%.*s", column > indent ? " " : "", len, text);
-        text += len;
     }
     return column;
 }
 
-void print_entry(int column, const char *help, const char *fallback)
+/* Finishes a line that has got to `column`. `fallback` may be NULL. */
+static void print_entry(int column, const char *help, const char *fallback)
 {
     if (column + 2 > HELP_COLUMN) {
         putchar('\n');
@@ -34,51 +33,39 @@ void print_entry(int column, const char *help, const char *fallback)
     putchar('\n');
 }
 
-static int print_variable(const char *name)
-{
-    int column = printf("MPIBOOT_");
-    for (; *name; name++, column++)
-        putchar(*name == '-' ? '_' : *name - 'a' + 'A');
-    return column;
-}
-
 static void print_option(const mpiboot_option *option)
 {
     int column = printf("  ");
     if (option->secret) {
-        print_entry(column + print_variable(option->name), option->help, NULL);
+        print_entry(column + printf("%s", variable_of(option).name), option->help, NULL);
         return;
     }
-    for (const char *letters = option->letters; *letters; letters += strspn(letters, " ")) {
-        int len = (int)strcspn(letters, " ");
+    const char *letters = option->letters;
+    for (int len; (len = next_word(&letters, " ")); letters += len)
         column += printf("-%.*s, ", len, letters);
-        letters += len;
-    }
     if (option->value_name)
         column += printf("--%s %s", option->name, option->value_name);
     else
-        column += printf("--%s%s", strcmp(option->fallback, "true") ? "" : "[no-]", option->name);
+        column += printf("--%s%s", is_on_by_default(option) ? "[no-]" : "", option->name);
     print_entry(column, option->help, option->value_name ? option->fallback : NULL);
 }
 
-void print_help(const struct command *command)
+static void print_own_flags(const struct command *command)
 {
-    static const char *const programs[] = {"", " [--] PROGRAM [ARG...]", " [-- PROGRAM [ARG...]]"};
-    printf("usage: mpiboot %s [options]%s\n\n", command->name, programs[command->program]);
-    print_wrapped(command->details, 0, 0);
-    printf("\n\n");
-    print_entry(printf("  -h, --help"), "show this", NULL);
-    if (command->list_flags) {
-        command->list_flags();
-        return;
-    }
+    struct own_flag flag;
+    for (size_t i = 0; command->flag_at(i, &flag); i++)
+        print_entry(printf("  %s%s", flag.name, flag.value_name ? " VALUE" : ""), flag.help, NULL);
+}
+
+static void print_options(const struct command *command)
+{
     if (command->takes_json)
         print_entry(printf("  --json"), "print the result as JSON", NULL);
 
     const char *section = "";
     const mpiboot_option *option;
     for (size_t i = 0; (option = mpiboot_option_at(i)); i++) {
-        if (!(option->uses & command->uses))
+        if (!command_takes(command, option))
             continue;
         if (strcmp(section, option->section) != 0)
             printf("\n%s:\n", section = option->section);
@@ -92,13 +79,22 @@ void print_help(const struct command *command)
     putchar('\n');
 }
 
-void print_overview(FILE *out, const struct command *const *commands)
+void print_help(const struct command *command)
+{
+    printf("usage: mpiboot %s [options]%s\n\n", command->name, command_operands(command));
+    print_wrapped(command->details, 0, 0);
+    printf("\n\n");
+    print_entry(printf("  -h, --help"), "show this", NULL);
+    (command->flag_at ? print_own_flags : print_options)(command);
+}
+
+void print_overview(FILE *out)
 {
     fputs("usage: mpiboot COMMAND [options]\n\n"
           "Runs an MPI job with one command on every host, and ends with it.\n\n",
           out);
-    for (; *commands; commands++)
-        fprintf(out, "  %-12s%s\n", (*commands)->name, (*commands)->summary);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-12s%s\n", (*command)->name, (*command)->summary);
     fputs("\nmpiboot COMMAND --help lists a command's options; mpiboot --version gives the "
           "version.\n",
           out);

@@ -1,5 +1,7 @@
 #include "cli/horovod_flags.h"
 
+#include <string.h>
+
 #define AUTOTUNE "HOROVOD_AUTOTUNE"
 #define TIMELINE "HOROVOD_TIMELINE"
 #define ELASTIC "elastic training needs Gloo; with a fixed size, mpiboot run has --max-restarts"
@@ -47,7 +49,7 @@ const struct horovod_flag horovod_flags[] = {
     {"--no-torus-allreduce",            HVD_OFF,          "HOROVOD_TORUS_ALLREDUCE"},
     {"--autotune",                      HVD_ON,           AUTOTUNE, AUTOTUNE},
     {"--no-autotune",                   HVD_OFF,          AUTOTUNE, AUTOTUNE},
-    {"--autotune-log-file",             HVD_TEXT,         "HOROVOD_AUTOTUNE_LOG", AUTOTUNE},
+    {"--autotune-log-file",             HVD_FILE,         "HOROVOD_AUTOTUNE_LOG", AUTOTUNE},
     {"--autotune-warmup-samples",       HVD_INTEGER,      "HOROVOD_AUTOTUNE_WARMUP_SAMPLES",
                                                           AUTOTUNE},
     {"--autotune-steps-per-sample",     HVD_INTEGER,      "HOROVOD_AUTOTUNE_STEPS_PER_SAMPLE",
@@ -56,7 +58,7 @@ const struct horovod_flag horovod_flags[] = {
                                                           AUTOTUNE},
     {"--autotune-gaussian-process-noise", HVD_FRACTION,   "HOROVOD_AUTOTUNE_GAUSSIAN_PROCESS_NOISE",
                                                           AUTOTUNE},
-    {"--timeline-filename",             HVD_TEXT,         TIMELINE},
+    {"--timeline-filename",             HVD_FILE,         TIMELINE},
     {"--timeline-mark-cycles",          HVD_ON,           "HOROVOD_TIMELINE_MARK_CYCLES", TIMELINE},
     {"--no-timeline-mark-cycles",       HVD_OFF,          "HOROVOD_TIMELINE_MARK_CYCLES", TIMELINE},
     {"--no-stall-check",                HVD_ON,           "HOROVOD_STALL_CHECK_DISABLE"},
@@ -92,6 +94,61 @@ const struct horovod_flag horovod_flags[] = {
 
 _Static_assert(sizeof horovod_flags / sizeof *horovod_flags <= MAX_HOROVOD_FLAGS,
                "raise the limit");
+
+bool horovod_takes_value(enum horovod_kind kind)
+{
+    return (kind >= HVD_INTEGER && kind <= HVD_OPTION_WORDS && kind != HVD_SWITCH) ||
+           kind == HVD_CONFIG_FILE;
+}
+
+static const char *value_name_of(const struct horovod_flag *flag)
+{
+    if (!horovod_takes_value(flag->kind))
+        return NULL;
+    if (flag->kind == HVD_FILE || flag->kind == HVD_CONFIG_FILE)
+        return "FILE";
+    if (flag->kind == HVD_LOG_LEVEL)
+        return "LEVEL";
+
+    const mpiboot_option *option;
+    for (size_t i = 0; (option = mpiboot_option_at(i)); i++)
+        if (strcmp(option->name, flag->target) == 0)
+            return option->value_name;
+    return "N"; /* the target is one of Horovod's variables */
+}
+
+static void explain(const struct horovod_flag *flag, char *help, size_t size)
+{
+    static const char *const others[] = {
+        [HVD_IGNORED] = "accepted, and changes nothing",
+        [HVD_REFUSED] = "not supported",
+        [HVD_CONFIG_FILE] = "a YAML file of these settings",
+        [HVD_PYTHON] = ("asks the Horovod that " PYTHON " finds"),
+    };
+    if (flag->kind == HVD_ON || flag->kind == HVD_OFF)
+        snprintf(help, size, "sets %s=%d", flag->target, flag->kind == HVD_ON);
+    else if (flag->kind < HVD_OPTION)
+        snprintf(help, size, "sets %s", flag->target);
+    else if (flag->kind < HVD_IGNORED)
+        snprintf(help, size, "as --%s of mpiboot run", flag->target);
+    else
+        snprintf(help, size, "%s", others[flag->kind]);
+}
+
+bool horovod_flag_at(size_t index, struct own_flag *out)
+{
+    if (index >= sizeof horovod_flags / sizeof *horovod_flags - 1)
+        return false;
+    const struct horovod_flag *flag = &horovod_flags[index];
+    *out = (struct own_flag){
+        .name = flag->name,
+        .value_name = value_name_of(flag),
+        .choices = flag->kind == HVD_LOG_LEVEL ? LOG_LEVELS : NULL,
+        .refused = flag->kind == HVD_REFUSED,
+    };
+    explain(flag, out->help, sizeof out->help);
+    return true;
+}
 
 /* Horovod needs PyYAML, so it is there wherever such a file is. */
 const char horovod_config_reader[] =

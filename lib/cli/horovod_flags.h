@@ -1,7 +1,10 @@
 /* horovodrun's flags, as of Horovod 0.28, and what each means here. */
 #pragma once
 
-#include <stddef.h>
+#include "cli/cli.h"
+
+#define PYTHON "python3"
+#define LOG_LEVELS "TRACE|DEBUG|INFO|WARNING|ERROR|FATAL"
 
 enum horovod_kind {
     /* These set the variable `target`. */
@@ -11,7 +14,7 @@ enum horovod_kind {
     HVD_MEGABYTES, /* to as many bytes */
     HVD_NUMBER,
     HVD_FRACTION,
-    HVD_TEXT,
+    HVD_FILE,
     HVD_LOG_LEVEL,
     /* These set our option `target`. */
     HVD_OPTION,
@@ -35,6 +38,10 @@ struct horovod_flag {
 /* Ends with a NULL name. */
 extern const struct horovod_flag horovod_flags[];
 enum { MAX_HOROVOD_FLAGS = 80 };
+
+bool horovod_takes_value(enum horovod_kind kind);
+/* A row of the table, as the help and the manual show it. */
+bool horovod_flag_at(size_t index, struct own_flag *out);
 
 /* Python that prints a --config-file as flags, each followed by NUL. */
 extern const char horovod_config_reader[];

@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PYTHON "python3"
-
 /* A value for each target, at the row of the first flag that has it. */
 struct given {
     char *values[MAX_HOROVOD_FLAGS];
@@ -43,12 +41,6 @@ static const struct horovod_flag *find_flag(const char *arg)
     return fits == 1 ? found : NULL;
 }
 
-static bool takes_value(enum horovod_kind kind)
-{
-    return (kind >= HVD_INTEGER && kind <= HVD_OPTION_WORDS && kind != HVD_SWITCH) ||
-           kind == HVD_CONFIG_FILE;
-}
-
 /* As Python would print it. */
 static bool spell_number(enum horovod_kind kind, const char *value, char *text, size_t size)
 {
@@ -72,8 +64,7 @@ static bool spell_number(enum horovod_kind kind, const char *value, char *text, 
 static int store(struct given *given, const struct horovod_flag *flag, const char *value)
 {
     char text[64];
-    snprintf(text, sizeof text, " %s ", value);
-    if (flag->kind == HVD_LOG_LEVEL && !strstr(" TRACE DEBUG INFO WARNING ERROR FATAL ", text))
+    if (flag->kind == HVD_LOG_LEVEL && !has_word(LOG_LEVELS, "|", value))
         return complain(STATUS_BAD_INPUT, "give TRACE, DEBUG, INFO, WARNING, ERROR or FATAL",
                         "%s cannot be '%s'", flag->name, value);
     if (flag->kind >= HVD_INTEGER && flag->kind <= HVD_FRACTION) {
@@ -112,13 +103,13 @@ static int take_flag(struct given *given, char ***args)
         return complain(STATUS_BAD_INPUT, flag->target, "%s is not supported", flag->name);
 
     const char *value = strchr(arg, '=');
-    if (!takes_value(flag->kind) ? value != NULL : !value && !**args)
+    if (!horovod_takes_value(flag->kind) ? value != NULL : !value && !**args)
         return complain(STATUS_BAD_INPUT, "mpiboot horovodrun --help lists the flags", "%s %s",
                         flag->name, value ? "takes no value" : "needs a value");
-    value = value                     ? value + 1
-            : takes_value(flag->kind) ? *(*args)++
-            : flag->kind == HVD_OFF   ? "0"
-                                      : "1";
+    value = value                             ? value + 1
+            : horovod_takes_value(flag->kind) ? *(*args)++
+            : flag->kind == HVD_OFF           ? "0"
+                                              : "1";
     if (flag->kind == HVD_CONFIG_FILE)
         given->config_file = value;
     else if (flag->kind == HVD_PYTHON)
@@ -236,28 +227,6 @@ static int parse(struct invocation *invocation, char **args)
     return status;
 }
 
-static void list_flags(void)
-{
-    for (const struct horovod_flag *flag = horovod_flags; flag->name; flag++) {
-        char help[120];
-        if (flag->kind < HVD_OPTION)
-            snprintf(help, sizeof help, "sets %s%s", flag->target,
-                     flag->kind == HVD_ON    ? "=1"
-                     : flag->kind == HVD_OFF ? "=0"
-                                             : "");
-        else if (flag->kind < HVD_IGNORED)
-            snprintf(help, sizeof help, "as --%s of mpiboot run", flag->target);
-        else
-            snprintf(help, sizeof help, "%s",
-                     flag->kind == HVD_IGNORED   ? "accepted, and changes nothing"
-                     : flag->kind == HVD_REFUSED ? "not supported"
-                     : flag->kind == HVD_PYTHON  ? "asks the Horovod that " PYTHON " finds"
-                                                 : "a YAML file of these settings");
-        print_entry(printf("  %s%s", flag->name, takes_value(flag->kind) ? " VALUE" : ""), help,
-                    NULL);
-    }
-}
-
 static int run(const struct invocation *invocation)
 {
     return command_run.run(invocation);
@@ -271,6 +240,6 @@ const struct command command_horovodrun = {
         "options can be given as variables, such as MPIBOOT_GRACE.",
     .program = NEEDS_PROGRAM,
     .parse = parse,
-    .list_flags = list_flags,
+    .flag_at = horovod_flag_at,
     .run = run,
 };

@@ -1,26 +1,7 @@
+/* Chooses the command, and sees it through its arguments to its status. */
 #include "cli/cli.h"
 
 #include <string.h>
-
-static const struct command *const commands[] = {&command_run,
-                                                 &command_demo,
-                                                 &command_doctor,
-                                                 &command_bench,
-                                                 &command_sweep,
-                                                 &command_train,
-                                                 &command_hosts,
-                                                 &command_wait,
-                                                 &command_argv,
-                                                 &command_horovodrun,
-                                                 NULL};
-
-static const struct command *find_command(const char *name)
-{
-    const struct command *const *command = commands;
-    while (*command && strcmp((*command)->name, name) != 0)
-        command++;
-    return *command;
-}
 
 static int invoke(const struct command *command, char **args)
 {
@@ -42,7 +23,7 @@ static int invoke(const struct command *command, char **args)
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        print_overview(stderr, commands);
+        print_overview(stderr);
         return STATUS_BAD_INPUT;
     }
     const char *word = argv[1];
@@ -55,7 +36,7 @@ int main(int argc, char **argv)
         if (topic)
             print_help(topic);
         else
-            print_overview(stdout, commands);
+            print_overview(stdout);
         return 0;
     }
 
