@@ -1,6 +1,7 @@
 # make [all]      build into $(BUILD), laid out as it is installed
 # make deps       install the system packages that are missing (Debian, Ubuntu)
 # make demo       run the collective demos on this machine
+# make docs       write docs/options.md again, from the tables of commands and options
 # make test       run all the tests; also: test-unit, test-cluster, test-sanitized, test-python
 #                 and, with heavy installs, those that tests/python/python.mk lists
 # make lint       check the format and run the linters; `make format` applies the format
@@ -42,12 +43,14 @@ MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so finalize.so \
 HOOK       := $(HELPER_DIR)/python/sitecustomize.py
 PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
               $(PROGRAMS) $(MODULES) $(HOOK)
+MAN_PAGE   := share/man/man1/mpiboot.1
+COMPLETION := share/bash-completion/completions/mpiboot
 
-.PHONY: all deps demo install uninstall clean prerequisites
+.PHONY: all deps demo docs install uninstall clean prerequisites
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(PRODUCTS)
+all: $(PRODUCTS) $(BUILD)/$(MAN_PAGE) $(BUILD)/$(COMPLETION)
 
 # Tests need more packages than the library does; they are installed only for those goals.
 deps:
@@ -119,6 +122,23 @@ $(HELPER_DIR)/collectives-%.so: lib/collectives/demos.c lib/collectives/module.h
 $(HOOK): lib/shim/sitecustomize.py
 	install -D -m 644 $< $@
 
+# The manual comes from the very tables that the command runs on. Its generator is not installed.
+GENERATOR := $(BUILD)/obj/manual
+$(GENERATOR): $(filter-out %/cli/main.o,$(call objects,lib/manual/*.c lib/cli/*.c)) \
+              $(BUILD)/lib/libmpiboot.a
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/$(MAN_PAGE): lib/manual/man.in $(GENERATOR)
+	@mkdir -p $(@D)
+	$(GENERATOR) man < $< > $@
+
+$(BUILD)/$(COMPLETION): lib/manual/bash.in $(GENERATOR)
+	@mkdir -p $(@D)
+	$(GENERATOR) bash < $< > $@
+
+docs: lib/manual/markdown.in $(GENERATOR)
+	$(GENERATOR) markdown < $< > docs/options.md
+
 demo: all
 	$(BUILD)/bin/mpiboot demo -n 2
 
@@ -132,6 +152,8 @@ install: all
 	install -m 755 $(PROGRAMS) "$(DESTDIR)$(LIBDIR)/mpiboot"
 	install -m 644 $(HELPER_DIR)/*.so "$(DESTDIR)$(LIBDIR)/mpiboot"
 	install -m 644 $(HOOK) "$(DESTDIR)$(LIBDIR)/mpiboot/python"
+	install -D -m 644 $(BUILD)/$(MAN_PAGE) "$(DESTDIR)$(PREFIX)/$(MAN_PAGE)"
+	install -D -m 644 $(BUILD)/$(COMPLETION) "$(DESTDIR)$(PREFIX)/$(COMPLETION)"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
 	    -e 's|@VERSION@|$(VERSION)|' \
 	    pkgconfig/mpiboot.pc.in > "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
@@ -139,6 +161,7 @@ install: all
 uninstall:
 	$(RM) "$(DESTDIR)$(PREFIX)/bin/mpiboot" "$(DESTDIR)$(PREFIX)/include/mpiboot.h" \
 	    "$(DESTDIR)$(LIBDIR)"/libmpiboot.* "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
+	$(RM) "$(DESTDIR)$(PREFIX)/$(MAN_PAGE)" "$(DESTDIR)$(PREFIX)/$(COMPLETION)"
 	$(RM) -r "$(DESTDIR)$(LIBDIR)/mpiboot"
 
 clean:

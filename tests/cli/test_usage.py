@@ -108,7 +108,7 @@ def test_options_end_at_the_program(mpiboot):
     assert result.out == "--help -n2 --\n"
 
 
-def test_help_and_the_manual_cover_every_option(mpiboot):
+def test_help_covers_every_option(mpiboot):
     table = (TESTS.parent / "lib/config/options.c").read_text()
     names = set(re.findall(r'\[OPT_\w+\] = \{\{"([a-z-]+)"', table)) - {"secret"}
     commands = re.findall(r"^  ([a-z]+) ", mpiboot("--help").out, re.MULTILINE)
@@ -117,8 +117,6 @@ def test_help_and_the_manual_cover_every_option(mpiboot):
     pages = [mpiboot(command, "--help").out for command in commands]
     assert names <= set(re.findall(r"--(?:\[no-\])?([a-z-]+)", "".join(pages)))
     assert all(len(line) <= 80 for page in pages for line in page.splitlines())
-    manual = (TESTS.parent / "docs/options.md").read_text()
-    assert not names - set(re.findall(r"--(?:no-)?([a-z-]+)", manual))
 
 
 @pytest.mark.parametrize(("ranks", "average"), [("1", "0"), ("2", "0.5")])
