@@ -86,27 +86,15 @@ bool text_pop_line(struct span *text, struct span *line)
     return line->len > 0;
 }
 
-struct span span_of(const char *text)
-{
-    return (struct span){text, strlen(text)};
-}
-
-bool span_equals(struct span a, struct span b)
-{
-    return a.len == b.len && memcmp(a.data, b.data, a.len) == 0;
-}
-
-bool span_has(struct span text, const char *part)
-{
-    return memmem(text.data, text.len, part, strlen(part)) != NULL;
-}
-
 bool word_is_among(const char *word, const char *words)
 {
-    size_t len = strlen(word);
-    for (const char *at = words; len && (at = strstr(at, word)); at++)
-        if (at > words && at[-1] == ' ' && at[len] == ' ')
+    const char *separators = " |";
+    while (*(words += strspn(words, separators))) {
+        size_t len = strcspn(words, separators);
+        if (strncmp(words, word, len) == 0 && !word[len])
             return true;
+        words += len;
+    }
     return false;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/span.h"
 
 /*
  * Adds bytes from a rank or a peer as one line of valid UTF-8 that cannot drive a terminal.
@@ -14,10 +15,8 @@ char *text_clean(const char *text, size_t limit);
 /* Cuts the last line that is not blank off `text`. A carriage return ends a line too. */
 bool text_pop_line(struct span *text, struct span *line);
 struct span text_trim(struct span text);
-struct span span_of(const char *text);
-bool span_equals(struct span a, struct span b);
-bool span_has(struct span text, const char *part);
-/* Whether `word` is one of `words`, which has a space before and after each. */
+
+/* Whether `word` is one of `words`, which have spaces or '|' between them. */
 bool word_is_among(const char *word, const char *words);
 
 /* How many one-letter edits turn one word into the other. */
