@@ -35,7 +35,7 @@ static int check_size(const struct strv *words, const struct strv *env, mpiboot_
     return MPIBOOT_OK;
 }
 
-static int spell(struct circumstances *given, struct strv *words, mpiboot_error **err)
+static int plan_and_spell(struct circumstances *given, struct strv *words, mpiboot_error **err)
 {
     const mpiboot_config *config = given->config;
     struct buf ours = {0};
@@ -68,10 +68,9 @@ static int spell_stand_alone(const mpiboot_config *config, struct strv *words, m
     int rc = env.failed ? fail_nomem(err) : mpiboot_hosts_discover(&hosts, config, err);
     if (rc == MPIBOOT_OK)
         rc = hosts_need_real_names(hosts, "a stand-alone command", err);
+    struct circumstances given = {config, hosts, &env, .mpirun = config_text(config, OPT_MPIRUN)};
     if (rc == MPIBOOT_OK)
-        rc = spell(
-            &(struct circumstances){config, hosts, &env, .mpirun = config_text(config, OPT_MPIRUN)},
-            words, err);
+        rc = plan_and_spell(&given, words, err);
     mpiboot_hosts_free(hosts);
     strv_free(&env);
     return rc;

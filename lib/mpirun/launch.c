@@ -3,7 +3,6 @@
 #include "base/env.h"
 #include "base/error.h"
 #include "base/shell.h"
-#include "base/text.h"
 #include "mpirun/dialect.h"
 #include "mpirun/recipe.h"
 
@@ -11,44 +10,6 @@
 
 static const struct profile *const profiles[] = {&profile_auto, &profile_sagemaker, &profile_smddp,
                                                  &profile_horovod, &profile_batch};
-
-bool variable_is_per_host(const char *entry)
-{
-    /* A name that ends in '=' is whole, and any other is a prefix. */
-    static const char *const own[] = {
-        "MPIBOOT_SECRET=",
-        "HOME=",
-        "HOSTNAME=",
-        "HOST=",
-        "USER=",
-        "LOGNAME=",
-        "SHELL=",
-        "PWD=",
-        "OLDPWD=",
-        "SHLVL=",
-        "_=",
-        "TMPDIR=",
-        "DISPLAY=",
-        "SSH_",
-        "XDG_RUNTIME_DIR=",
-        "XDG_SESSION_",
-        "BASH_FUNC_",
-        "SM_CURRENT_",
-        "AWS_BATCH_JOB_NODE_INDEX=",
-        "AWS_CONTAINER_",
-        "JOB_COMPLETION_INDEX=",
-        "SLURMD_NODENAME=",
-        "SLURM_NODEID=",
-        "SLURM_PROCID=",
-        "SLURM_LOCALID=",
-        "NEURON_RT_VISIBLE_CORES=",
-    };
-    struct span name = {entry, strcspn(entry, "=")};
-    bool per_host = span_has(name, "_VISIBLE_DEVICES") || span_has(name, "_SOCKET_IFNAME");
-    for (size_t i = 0; i < COUNT(own); i++)
-        per_host |= starts_with(entry, own[i]);
-    return per_host;
-}
 
 static int add_words(struct launch *launch, struct strv *words, mpiboot_error **err)
 {
@@ -125,18 +86,20 @@ static int add_settings(struct launch *launch, mpiboot_error **err)
         rc = add_options(launch, launch->given->hosts->facts[FACT_MPI_OPTIONS], err);
     if (rc == MPIBOOT_OK)
         rc = add_options(launch, config_text(config, OPT_MPI_OPTIONS), err);
-    if (rc == MPIBOOT_OK && profile->go_on)
-        profile->go_on(launch);
+    if (rc == MPIBOOT_OK && profile->after_options)
+        profile->after_options(launch);
     if (rc == MPIBOOT_OK)
         rc = add_variables(launch, false, err);
     if (rc == MPIBOOT_OK && profile->finish)
         profile->finish(launch);
     keep_shim(launch, has_shim);
-    return rc == MPIBOOT_OK && (launch->settings.failed || launch->prefix.failed) ? fail_nomem(err)
-                                                                                  : rc;
+    if (rc == MPIBOOT_OK && (launch->settings.failed || launch->prefix.failed))
+        rc = fail_nomem(err);
+    return rc;
 }
 
-static const char *chosen(const struct circumstances *given, enum option_id id, enum fact fact)
+static const char *option_or_fact(const struct circumstances *given, enum option_id id,
+                                  enum fact fact)
 {
     return config_has(given->config, id) ? config_text(given->config, id)
                                          : given->hosts->facts[fact];
@@ -144,11 +107,11 @@ static const char *chosen(const struct circumstances *given, enum option_id id, 
 
 static void choose_instance_type(struct launch *launch)
 {
-    const char *type = chosen(launch->given, OPT_INSTANCE_TYPE, FACT_INSTANCE_TYPE);
+    const char *type = option_or_fact(launch->given, OPT_INSTANCE_TYPE, FACT_INSTANCE_TYPE);
     if (!type)
         type = launch->given->machine.product;
-    bool is_ec2s = strchr(type, '.') && !starts_with(type, "ml.");
-    snprintf(launch->instance_type, sizeof launch->instance_type, "%s%s", is_ec2s ? "ml." : "",
+    bool needs_prefix = strchr(type, '.') && !starts_with(type, "ml."); /* as EC2 spells it */
+    snprintf(launch->instance_type, sizeof launch->instance_type, "%s%s", needs_prefix ? "ml." : "",
              type);
 }
 
@@ -156,11 +119,12 @@ int launch_plan(struct launch *launch, const struct circumstances *given,
                 const struct listener *listener, mpiboot_error **err)
 {
     *launch = (struct launch){.given = given, .listener = listener, .profile = &profile_auto};
-    const char *name = chosen(given, OPT_PROFILE, FACT_PROFILE);
+    const char *name = option_or_fact(given, OPT_PROFILE, FACT_PROFILE);
     for (size_t i = 0; name && i < COUNT(profiles); i++)
         if (same(profiles[i]->name, name))
             launch->profile = profiles[i];
-    if (!given->supervised && !(launch->interface = chosen(given, OPT_INTERFACE, FACT_INTERFACE)))
+    if (!given->supervised &&
+        !(launch->interface = option_or_fact(given, OPT_INTERFACE, FACT_INTERFACE)))
         launch->interface = launch->profile->interface;
     choose_instance_type(launch);
 

@@ -40,8 +40,8 @@ struct profile {
     const char *name;
     const char *interface; /* that its recipe assumes, or NULL */
     void (*begin)(struct launch *launch);
-    void (*go_on)(struct launch *launch);  /* may be NULL */
-    void (*finish)(struct launch *launch); /* may be NULL */
+    void (*after_options)(struct launch *launch); /* may be NULL */
+    void (*finish)(struct launch *launch);        /* may be NULL */
 };
 
 extern const struct profile profile_auto, profile_sagemaker, profile_smddp, profile_horovod,
@@ -65,5 +65,5 @@ void launch_spell(const struct launch *launch, char *const *program, struct strv
 void launch_take_variables(struct launch *launch, struct strv *set, struct strv *defaults);
 void launch_free(struct launch *launch);
 
-/* Whether "NAME=VALUE" describes one host, so that it goes to others only if asked for by name. */
+/* per_host.c. Whether "NAME=VALUE" goes to other hosts only if it is asked for by name. */
 bool variable_is_per_host(const char *entry);

@@ -31,5 +31,5 @@ static void begin_batch(struct launch *launch)
                        "-x HOROVOD_FUSION_THRESHOLD=16777216 -x NCCL_MIN_NRINGS=4");
 }
 
-const struct profile profile_horovod = {"horovod", NULL, begin_horovod};
-const struct profile profile_batch = {"batch", "eth0", begin_batch};
+const struct profile profile_horovod = {.name = "horovod", .begin = begin_horovod};
+const struct profile profile_batch = {.name = "batch", .interface = "eth0", .begin = begin_batch};

@@ -48,7 +48,7 @@ static void begin_sagemaker(struct launch *launch)
     add_shim(launch);
 }
 
-static void go_on_sagemaker(struct launch *launch)
+static void add_efa_and_credentials(struct launch *launch)
 {
     add_efa(launch, "-x FI_PROVIDER=efa -x NCCL_PROTO=simple");
     recipe_forward(launch, "AWS_ACCESS_KEY_ID");
@@ -92,7 +92,7 @@ static void begin_smddp(struct launch *launch)
     add_shim(launch);
 }
 
-static void go_on_smddp(struct launch *launch)
+static void add_smddp_server(struct launch *launch)
 {
     const mpiboot_hosts *hosts = launch->given->hosts;
     add_efa(launch, "-x NCCL_PROTO=simple");
@@ -109,6 +109,17 @@ static void go_on_smddp(struct launch *launch)
             "smdistributed.dataparallel");
 }
 
-const struct profile profile_sagemaker = {"sagemaker", "eth0", begin_sagemaker, go_on_sagemaker,
-                                          add_model_parallel};
-const struct profile profile_smddp = {"smddp", "eth0", begin_smddp, go_on_smddp};
+const struct profile profile_sagemaker = {
+    .name = "sagemaker",
+    .interface = "eth0",
+    .begin = begin_sagemaker,
+    .after_options = add_efa_and_credentials,
+    .finish = add_model_parallel,
+};
+
+const struct profile profile_smddp = {
+    .name = "smddp",
+    .interface = "eth0",
+    .begin = begin_smddp,
+    .after_options = add_smddp_server,
+};

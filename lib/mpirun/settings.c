@@ -1,29 +1,26 @@
 #include "mpirun/settings.h"
 
-#include "base/error.h"
 #include "base/text.h"
-
-#define HINT "--mpi-options takes mpirun's options only; the program goes after --"
 
 /* Other spellings of a meaning. An exclusion and an inclusion are one, as MPI refuses both. */
 static const struct {
     const char *meaning;
     const char *spellings;
 } synonyms[] = {
-    {"np", " n c "},
-    {"host", " H f hosts hostfile machinefile default-hostfile "},
-    {"wdir", " wd "},
-    {"bind-to", " bind-to-core bind-to-socket hwloc_base_binding_policy "},
-    {"map-by", " bynode byslot bycore N ppn npernode pernode npersocket ppr rankfile rf "
-               "rmaps_base_mapping_policy "},
-    {"oversubscribe", " nooversubscribe rmaps_base_oversubscribe "},
-    {"btl_tcp_if_include", " btl_tcp_if_exclude iface "},
-    {"oob_tcp_if_include", " oob_tcp_if_exclude "},
-    {"plm_rsh_agent", " orte_rsh_agent pls_rsh_agent launcher-exec "},
-    {"btl_vader_single_copy_mechanism", " smsc "},
-    {"tag-output", " prepend-rank l "},
-    {"noprefix", " prefix "},
-    {"genvlist", " genvall genvnone "},
+    {"np", "n c"},
+    {"host", "H f hosts hostfile machinefile default-hostfile"},
+    {"wdir", "wd"},
+    {"bind-to", "bind-to-core bind-to-socket hwloc_base_binding_policy"},
+    {"map-by", "bynode byslot bycore N ppn npernode pernode npersocket ppr rankfile rf "
+               "rmaps_base_mapping_policy"},
+    {"oversubscribe", "nooversubscribe rmaps_base_oversubscribe"},
+    {"btl_tcp_if_include", "btl_tcp_if_exclude iface"},
+    {"oob_tcp_if_include", "oob_tcp_if_exclude"},
+    {"plm_rsh_agent", "orte_rsh_agent pls_rsh_agent launcher-exec"},
+    {"btl_vader_single_copy_mechanism", "smsc"},
+    {"tag-output", "prepend-rank l"},
+    {"noprefix", "prefix"},
+    {"genvlist", "genvall genvnone"},
 };
 
 static char *meaning_of(const char *name)
@@ -72,8 +69,7 @@ static bool make_room(struct settings *settings)
     return items != NULL;
 }
 
-/* Takes over what `setting` holds, and works out its meaning. */
-static void add(struct settings *settings, struct setting setting)
+void settings_add(struct settings *settings, struct setting setting)
 {
     char *const *words = setting.words.items;
     if (setting.words.failed)
@@ -110,7 +106,7 @@ void add_option(struct settings *settings, const char *option, const char *value
     strv_add(&setting.words, option);
     if (value)
         strv_add(&setting.words, value);
-    add(settings, setting);
+    settings_add(settings, setting);
 }
 
 static void add_with_value(struct settings *settings, struct setting setting, const char *fmt,
@@ -119,7 +115,7 @@ static void add_with_value(struct settings *settings, struct setting setting, co
     struct buf value = {0};
     buf_vprintf(&value, fmt, args);
     strv_adopt(&setting.words, buf_take(&value));
-    add(settings, setting);
+    settings_add(settings, setting);
 }
 
 void add_parameter(struct settings *settings, const char *name, const char *fmt, ...)
@@ -141,81 +137,6 @@ void add_variable(struct settings *settings, const char *fmt, ...)
     va_start(args, fmt);
     add_with_value(settings, setting, fmt, args);
     va_end(args);
-}
-
-/* Open MPI 5's names for the runtime's parameters are kept as 4's, so that both have one meaning.
- */
-static void add_parameter_words(struct strv *out, char *const *words, bool of_runtime)
-{
-    static const char *const renamed[][2] = {{"prte_if_", "oob_tcp_if_"},
-                                             {"prte_", "orte_"},
-                                             {"plm_ssh_", "plm_rsh_"},
-                                             {"btl_sm_", "btl_vader_"}};
-    size_t i = 0;
-    while (i < COUNT(renamed) && !starts_with(words[1], renamed[i][0]))
-        i++;
-    bool known = i < COUNT(renamed);
-    strv_add(out, of_runtime && known ? "-mca" : words[0]);
-    strv_addf(out, "%s%s", known ? renamed[i][1] : "",
-              words[1] + (known ? strlen(renamed[i][0]) : 0));
-    strv_add(out, words[2]);
-}
-
-/* Reads one setting, and returns how many words it took; 0 if some are missing. */
-static size_t read_setting(struct setting *setting, char *const *words)
-{
-    const char *name = words[0] + strspn(words[0], "-");
-    if (word_is_among(name, " mca gmca omca prtemca pmixmca ")) {
-        setting->kind = SETTING_PARAMETER;
-        if (!words[1] || !words[2])
-            return 0;
-        add_parameter_words(&setting->words, words, same(name, "prtemca"));
-        return 3;
-    }
-
-    /* Hydra has -genv NAME VALUE, and the SageMaker toolkit --NCCL_DEBUG VALUE. */
-    bool by_hydra = word_is_among(name, " genv env ");
-    bool by_toolkit = same(name, "NCCL_DEBUG");
-    bool apart = by_hydra && words[1] && !strchr(words[1], '=');
-    if (starts_with(name, "NCCL_DEBUG=") || same(name, "x") || by_hydra || by_toolkit) {
-        size_t length = starts_with(name, "NCCL_DEBUG=") ? 1 : apart ? 3 : 2;
-        setting->kind = SETTING_VARIABLE;
-        if (length > 1 && (!words[1] || !words[length - 1]))
-            return 0;
-        strv_add(&setting->words, "-x");
-        if (apart || by_toolkit)
-            strv_addf(&setting->words, "%s=%s", apart ? words[1] : name, words[length - 1]);
-        else
-            strv_add(&setting->words, length == 1 ? name : words[1]);
-        return length;
-    }
-
-    size_t len = strcspn(words[0], "=");
-    bool has_value =
-        words[1] && *words[1] != '-' && !same(words[1], ":") &&
-        !word_is_among(name, " allow-run-as-root oversubscribe tag-output display-map verbose ");
-    strv_addf(&setting->words, "%.*s", (int)len, words[0]);
-    if (words[0][len] || has_value)
-        strv_add(&setting->words, words[0][len] ? words[0] + len + 1 : words[1]);
-    return !words[0][len] && has_value ? 2 : 1;
-}
-
-int settings_parse(struct settings *settings, char *const *words, bool from_user,
-                   mpiboot_error **err)
-{
-    while (*words) {
-        if (**words != '-' || !(*words)[strspn(*words, "-")])
-            return fail_invalid(err, HINT, "--mpi-options: '%.*s' is not an option",
-                                (int)strcspn(*words, "="), *words);
-        struct setting setting = {.from_user = from_user};
-        size_t length = read_setting(&setting, words);
-        if (!length)
-            return fail_invalid(err, "write it as -x NAME[=VALUE], or -mca NAME VALUE",
-                                "--mpi-options: %s lacks its value", *words);
-        add(settings, setting);
-        words += length;
-    }
-    return settings->failed ? fail_nomem(err) : MPIBOOT_OK;
 }
 
 struct setting *settings_find(const struct settings *settings, const char *meaning)

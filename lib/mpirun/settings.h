@@ -28,12 +28,14 @@ struct settings {
     bool failed;
 };
 
+/* Takes over what `setting` holds, and works out its meaning. */
+void settings_add(struct settings *settings, struct setting setting);
 /* These add defaults. `value` may be NULL. */
 void add_option(struct settings *settings, const char *option, const char *value);
 void add_parameter(struct settings *settings, const char *name, const char *fmt, ...) PRINTF(3);
 void add_variable(struct settings *settings, const char *fmt, ...) PRINTF(2);
 
-/* Adds options from words as mpirun would get them. */
+/* parse.c. Adds options from words as mpirun would get them. */
 int settings_parse(struct settings *settings, char *const *words, bool from_user,
                    mpiboot_error **err);
 
