@@ -26,6 +26,7 @@ static const char *outsize_spelling(const char *word)
     return !strpbrk(word, ".eE") ? word : *word == '-' ? "-Infinity" : "Infinity";
 }
 
+/* Copies JSON, with each such number as a string that begins with a NUL. */
 static void disguise_numbers(struct buf *out, const char *text)
 {
     struct buf word = {0};

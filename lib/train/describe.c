@@ -142,7 +142,7 @@ static void describe_script(json_t **about, const struct training *training)
     const char *parallel = getenv_nonblank("SM_HP_MP_PARAMETERS");
     put(about, "user_entry_point", json_string_nocheck(program));
     put(about, "module_name",
-        json_stringn_nocheck(program, strlen(program) - (has_suffix(program, ".py") ? 3 : 0)));
+        json_stringn_nocheck(program, strlen(program) - (has_extension(program, ".py") ? 3 : 0)));
     put(about, "module_dir",
         member_or(training->reserved, "sagemaker_submit_directory", folder("code")));
     put(about, "log_level",

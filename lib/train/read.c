@@ -25,7 +25,8 @@ static int load(json_t **out, const char *below, mpiboot_error **err)
     return rc;
 }
 
-static json_t *home_of(const struct training *training, const char *name)
+/* Which of the three sets of hyperparameters a name belongs to. */
+static json_t *set_for(const struct training *training, const char *name)
 {
     static const char *const reserved[] = {
         "sagemaker_program",        "sagemaker_submit_directory",
@@ -50,7 +51,7 @@ static int add_hyperparameter(struct training *training, const char *name, json_
     bool nomem = false;
     json_t *inner = json_is_string(value) ? python_loads(json_string_value(value), &nomem) : NULL;
     if (nomem ||
-        json_object_set_new(home_of(training, name), name, inner ? inner : json_incref(value)) < 0)
+        json_object_set_new(set_for(training, name), name, inner ? inner : json_incref(value)) < 0)
         return fail_nomem(err);
     return MPIBOOT_OK;
 }
@@ -65,10 +66,11 @@ static int read_hyperparameters(struct training *training, mpiboot_error **err)
 
     json_t *all = NULL;
     int rc = load(&all, CONFIG_DIR "hyperparameters.json", err);
-    for (void *at = json_object_iter(all); at && rc == MPIBOOT_OK;
-         at = json_object_iter_next(all, at))
-        rc =
-            add_hyperparameter(training, json_object_iter_key(at), json_object_iter_value(at), err);
+    void *at = json_object_iter(all);
+    for (; at && rc == MPIBOOT_OK; at = json_object_iter_next(all, at)) {
+        const char *name = json_object_iter_key(at);
+        rc = add_hyperparameter(training, name, json_object_iter_value(at), err);
+    }
     json_decref(all);
     return rc;
 }

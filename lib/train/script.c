@@ -71,10 +71,10 @@ static int add_command(const char *program, const char *path, struct strv *argv,
                     "SAGEMAKER_PROGRAM, or else sagemaker_program, names it from the code's folder",
                     "cannot find the training script %s: %s", path, strerror(errno));
 
-    bool is_python = has_suffix(program, ".py");
+    bool is_python = has_extension(program, ".py");
     if (is_python)
         strv_add(argv, python_command());
-    else if (has_suffix(program, ".sh") && !names_its_interpreter(path))
+    else if (has_extension(program, ".sh") && !names_its_interpreter(path))
         strv_add(argv, "/bin/sh");
     else if (access(path, X_OK) < 0) /* S3 keeps no modes; if this fails, the launch says why */
         chmod(path, info.st_mode | S_IXUSR);

@@ -14,10 +14,10 @@ struct training {
     const char *program;
 };
 
-static inline bool has_suffix(const char *name, const char *suffix)
+static inline bool has_extension(const char *name, const char *extension)
 {
     const char *dot = strrchr(name, '.');
-    return dot && same(dot, suffix);
+    return dot && same(dot, extension);
 }
 
 /* read.c. Free the training after a failure too. */
