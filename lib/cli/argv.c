@@ -20,8 +20,7 @@ const struct command command_argv = {
     .name = "argv",
     .summary = "print a stand-alone mpirun command",
     .details = "Prints an mpirun command that runs PROGRAM on the hosts over plain ssh, as one "
-               "line that a "
-               "shell reads back unchanged. It starts no job.",
+               "line that a shell reads back unchanged. It starts no job.",
     .uses = MPIBOOT_FOR_ARGV,
     .program = NEEDS_PROGRAM,
     .takes_json = true,

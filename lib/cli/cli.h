@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-enum { STATUS_BAD_INPUT = 2, STATUS_FAULT = 125, STATUS_SIGNAL = 128 };
+enum { STATUS_BAD_INPUT = 2, STATUS_FAULT = 125, STATUS_NOT_FOUND = 127, STATUS_SIGNAL = 128 };
 
 struct invocation {
     const struct command *command;
@@ -74,9 +74,12 @@ int complain(int status, const char *hint, const char *fmt, ...)
     __attribute__((format(printf, 3, 4)));
 /* The same for an error, which it frees. */
 int complain_of(mpiboot_error *error);
-void clear_progress(void);
 /* Prints a line on stdout. NULL means that memory ran out. Returns a status. */
 int print_result(const char *text);
+
+/* progress.c */
+void show_progress(const char *text);
+void clear_progress(void);
 
 /* signals.c. Calls `handler` for each signal that a job acts on, and holds them until released. */
 void catch_signals(void (*handler)(int));

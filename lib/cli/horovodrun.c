@@ -15,7 +15,7 @@ struct given {
     const char *python;
 };
 
-static char **slot_of(struct given *given, const char *target)
+static char **value_of(struct given *given, const char *target)
 {
     size_t row = 0;
     for (const char *its; horovod_flags[row].name; row++)
@@ -77,17 +77,14 @@ static int store(struct given *given, const struct horovod_flag *flag, const cha
         value = text;
     }
 
-    char **slot = slot_of(given, flag->target);
-    bool adds = *slot && (flag->kind == HVD_OPTION_LIST || flag->kind == HVD_OPTION_WORDS);
+    char **held = value_of(given, flag->target);
+    bool adds = *held && (flag->kind == HVD_OPTION_LIST || flag->kind == HVD_OPTION_WORDS);
+    const char *separator = flag->kind == HVD_OPTION_LIST ? "," : " ";
     char *joined;
-    if (asprintf(&joined, "%s%s%s", adds ? *slot : "",
-                 !adds                           ? ""
-                 : flag->kind == HVD_OPTION_LIST ? ","
-                                                 : " ",
-                 value) < 0)
+    if (asprintf(&joined, "%s%s%s", adds ? *held : "", adds ? separator : "", value) < 0)
         return complain(STATUS_FAULT, "", "out of memory");
-    free(*slot);
-    *slot = joined;
+    free(*held);
+    *held = joined;
     return 0;
 }
 
@@ -102,14 +99,15 @@ static int take_flag(struct given *given, char ***args)
     if (flag->kind == HVD_REFUSED)
         return complain(STATUS_BAD_INPUT, flag->target, "%s is not supported", flag->name);
 
-    const char *value = strchr(arg, '=');
-    if (!horovod_takes_value(flag->kind) ? value != NULL : !value && !**args)
+    const char *attached = strchr(arg, '=');
+    bool takes_value = horovod_takes_value(flag->kind);
+    if (takes_value ? !attached && !**args : attached != NULL)
         return complain(STATUS_BAD_INPUT, "mpiboot horovodrun --help lists the flags", "%s %s",
-                        flag->name, value ? "takes no value" : "needs a value");
-    value = value                             ? value + 1
-            : horovod_takes_value(flag->kind) ? *(*args)++
-            : flag->kind == HVD_OFF           ? "0"
-                                              : "1";
+                        flag->name, takes_value ? "needs a value" : "takes no value");
+
+    const char *value = flag->kind == HVD_OFF ? "0" : "1";
+    if (takes_value)
+        value = attached ? attached + 1 : *(*args)++;
     if (flag->kind == HVD_CONFIG_FILE)
         given->config_file = value;
     else if (flag->kind == HVD_PYTHON)
@@ -122,7 +120,8 @@ static int take_flag(struct given *given, char ***args)
 static int run_python(const char *code, const char *arg)
 {
     execlp(PYTHON, PYTHON, "-c", code, arg, (char *)NULL);
-    return complain(127, "activate the environment that has Horovod", PYTHON " is not on PATH");
+    return complain(STATUS_NOT_FOUND, "activate the environment that has Horovod",
+                    PYTHON " is not on PATH");
 }
 
 /* The file's settings go in `from_file`, since the command line beats them. */
@@ -163,7 +162,7 @@ static int set(mpiboot_config *config, const char *name, const char *value)
 static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
 {
     const struct horovod_flag *flag = &horovod_flags[row];
-    const char *enabler = flag->needs ? *slot_of(given, flag->needs) : "1";
+    const char *enabler = flag->needs ? *value_of(given, flag->needs) : "1";
     if (!flag->target || !given->values[row] || !enabler || !*enabler || strcmp(enabler, "0") == 0)
         return 0;
     if (flag->kind >= HVD_OPTION)
@@ -179,21 +178,22 @@ static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
 
 static int apply(mpiboot_config *config, struct given *given)
 {
-    if (!*slot_of(given, "np") && !getenv("LSB_JOBID"))
+    if (!*value_of(given, "np") && !getenv("LSB_JOBID"))
         return complain(STATUS_BAD_INPUT,
                         "as in: mpiboot horovodrun -np 4 -H a:2,b:2 python train.py",
                         "-np is required");
 
     /* As horovodrun does: every variable is passed on, and with no hosts the job is local. */
     const char *timeout = getenv("HOROVOD_START_TIMEOUT");
-    bool has_hosts = *slot_of(given, "hosts") || *slot_of(given, "hostfile") ||
+    bool has_hosts = *value_of(given, "hosts") || *value_of(given, "hostfile") ||
                      getenv("LSB_JOBID") || getenv("MPIBOOT_HOSTS") || getenv("MPIBOOT_HOSTFILE") ||
                      getenv("MPIBOOT_SOURCE");
-    int status = set(config, "profile", "horovod") || set(config, "env", "*") ||
-                         (timeout && set(config, "timeout", timeout)) ||
-                         (!has_hosts && set(config, "source", "local"))
-                     ? STATUS_BAD_INPUT
-                     : 0;
+    if (set(config, "profile", "horovod") || set(config, "env", "*") ||
+        (timeout && set(config, "timeout", timeout)) ||
+        (!has_hosts && set(config, "source", "local")))
+        return STATUS_BAD_INPUT;
+
+    int status = 0;
     for (size_t row = 0; status == 0 && horovod_flags[row].name; row++)
         status = apply_flag(config, given, row);
     return status;
@@ -210,7 +210,7 @@ static int parse(struct invocation *invocation, char **args)
         status = take_flag(&given, &args);
     }
     if (status == 0 && given.python)
-        status = run_python(given.python, *slot_of(&given, "verbose"));
+        status = run_python(given.python, *value_of(&given, "verbose"));
     if (status == 0 && given.config_file)
         status = read_config_file(&from_file, given.config_file);
 

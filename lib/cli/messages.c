@@ -1,4 +1,4 @@
-/* mpiboot's own words, on stderr. Progress is one redrawn line on a terminal, and rare in a log. */
+/* What the command says: its messages on stderr, and its results on stdout. */
 #include "cli/cli.h"
 
 #include <errno.h>
@@ -6,22 +6,9 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
-enum {
-    FIRST_GAP_S = 1,
-    REMINDER_GAP_S = 60,
-    BLOCKED_MS = 1000,
-};
-
-static struct {
-    bool drawn;
-    char logged[256];
-    double logged_at;
-    double gap;
-} progress;
+enum { BLOCKED_MS = 1000 };
 
 /* A reader that has stopped must not keep a finished job from exiting. */
 static bool can_write(void)
@@ -30,47 +17,12 @@ static bool can_write(void)
     return poll(&errors, 1, BLOCKED_MS) != 0;
 }
 
-void clear_progress(void)
-{
-    if (progress.drawn)
-        fputs("\r\033[K", stderr);
-    progress.drawn = false;
-}
-
-static void draw_progress(const char *text)
-{
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    int room = size.ws_col > 20 ? size.ws_col - (int)sizeof "mpiboot: " : 70;
-    fprintf(stderr, "\rmpiboot: %.*s\033[K", room, text);
-    progress.drawn = true;
-}
-
-static void log_progress(const char *text)
-{
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
-    bool changed = strncmp(text, progress.logged, sizeof progress.logged - 1) != 0;
-    if (now < progress.logged_at + (changed ? progress.gap : REMINDER_GAP_S))
-        return;
-
-    fprintf(stderr, "mpiboot: %s\n", text);
-    snprintf(progress.logged, sizeof progress.logged, "%s", text);
-    progress.logged_at = now;
-    progress.gap = progress.gap ? 2 * progress.gap : FIRST_GAP_S;
-    if (progress.gap > REMINDER_GAP_S)
-        progress.gap = REMINDER_GAP_S;
-}
-
 void show_event(const mpiboot_event *event, void *invocation)
 {
     bool is_message = event->kind == MPIBOOT_EVENT_DEBUG || event->kind == MPIBOOT_EVENT_INFO ||
                       event->kind == MPIBOOT_EVENT_WARNING;
     if (event->kind == MPIBOOT_EVENT_PROGRESS) {
-        const char *term = getenv("TERM");
-        bool redraw = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
-        (redraw ? draw_progress : log_progress)(event->text);
+        show_progress(event->text);
     } else if (event->kind == MPIBOOT_EVENT_TABLE && !((struct invocation *)invocation)->json) {
         clear_progress();
         fputs(event->text, stdout);

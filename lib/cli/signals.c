@@ -1,5 +1,4 @@
-/* The library installs no handler, so the command does. As PID 1 it would otherwise get no signal.
- */
+/* The library installs no handler, so the command does. PID 1 gets no signal without one. */
 #include "cli/cli.h"
 
 #include <signal.h>
