@@ -3,7 +3,7 @@
 # make demo       run the collective demos on this machine
 # make docs       write docs/options.md again, from the tables of commands and options
 # make test       run all the tests; also: test-unit, test-cluster, test-sanitized, test-python
-#                 and, with heavy installs, those that tests/python/python.mk lists
+#                 and, with heavy installs, those that tests/python/python.mk lists, and test-bare
 # make lint       check the format and run the linters; `make format` applies the format
 # make install    install under $(DESTDIR)$(PREFIX)
 
@@ -142,6 +142,9 @@ docs: lib/manual/markdown.in $(GENERATOR)
 demo: all
 	$(BUILD)/bin/mpiboot demo -n 2
 
+# The loader finds a library in /usr/local/lib only through its cache, which is root's to refresh.
+REFRESH_LOADER = [ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || PATH="$$PATH:/sbin" ldconfig
+
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/include" \
 	    "$(DESTDIR)$(LIBDIR)/pkgconfig" "$(DESTDIR)$(LIBDIR)/mpiboot/python"
@@ -157,12 +160,14 @@ install: all
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
 	    -e 's|@VERSION@|$(VERSION)|' \
 	    pkgconfig/mpiboot.pc.in > "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
+	-$(REFRESH_LOADER)
 
 uninstall:
 	$(RM) "$(DESTDIR)$(PREFIX)/bin/mpiboot" "$(DESTDIR)$(PREFIX)/include/mpiboot.h" \
 	    "$(DESTDIR)$(LIBDIR)"/libmpiboot.* "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
 	$(RM) "$(DESTDIR)$(PREFIX)/$(MAN_PAGE)" "$(DESTDIR)$(PREFIX)/$(COMPLETION)"
 	$(RM) -r "$(DESTDIR)$(LIBDIR)/mpiboot"
+	-$(REFRESH_LOADER)
 
 clean:
 	$(RM) -r $(BUILD)
