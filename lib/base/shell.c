@@ -3,7 +3,7 @@
 #define BLANKS " \t\r\n"
 #define PLAIN "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_@%+=:,./-"
 
-void shell_quote(struct buf *out, const char *word)
+static void add_quoted(struct buf *out, const char *word)
 {
     if (*word && !word[strspn(word, PLAIN)]) {
         buf_puts(out, word);
@@ -24,7 +24,7 @@ void shell_join(struct buf *out, char *const *words)
     for (size_t i = 0; words[i]; i++) {
         if (i)
             buf_putc(out, ' ');
-        shell_quote(out, words[i]);
+        add_quoted(out, words[i]);
     }
 }
 
