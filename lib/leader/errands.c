@@ -12,7 +12,6 @@ int errands_start(struct leader *leader, mpiboot_error **err)
         [PURPOSE_SWEEP] = &task_sweep,
     };
     const struct task_type *type = types[leader->sup->config->purpose];
-    leader->task.sup = leader->sup;
     int rc = type && type->start ? type->start(&leader->task, err) : MPIBOOT_OK;
     if (rc == MPIBOOT_OK)
         leader->task_type = type;
@@ -65,7 +64,10 @@ void errands_heard(struct leader *leader, struct rank_record *record, struct spa
 bool errands_remain(struct leader *leader)
 {
     const struct task_type *type = leader->task_type;
-    if (!type || !type->after_attempt || leader->final || !leader->ranks)
+    bool cut_short = verdict_is(&leader->verdict, CAUSE_HOST_LOST) ||
+                     verdict_is(&leader->verdict, CAUSE_SIGNAL) ||
+                     verdict_is(&leader->verdict, CAUSE_TIME_LIMIT);
+    if (!type || !type->after_attempt || cut_short || !leader->ranks)
         return false;
     struct final end = verdict_exists(&leader->verdict) ? leader->verdict.outcome.final
                                                         : (struct final){0, CAUSE_SUCCESS, "", ""};

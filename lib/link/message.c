@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 enum field_kind { END, NUMBER, TEXT, LIST, BYTES };
-enum { LENGTH_SIZE = 4, NUMBER_SIZE = 8, MAX_FIELDS = 16 };
+enum { LENGTH_SIZE = 4, NUMBER_SIZE = 8, MAX_FIELDS = 18 };
 
 struct field {
     enum field_kind kind;
@@ -23,13 +23,17 @@ static const struct field layouts[MSG_TYPES][MAX_FIELDS] = {
                    T(hello.hosts_digest), T(hello.hosts)},
     [MSG_FINAL] = {N(final.status), T(final.cause), T(final.reason), T(final.hint),
                    T(final.report)},
+    [MSG_HEARTBEAT] = {N(heartbeat.gap_us), N(heartbeat.epoch_us)},
     [MSG_WELCOME] = {T(welcome.name), T(welcome.run_id), L(welcome.options), L(welcome.program),
                      N(welcome.purpose), L(welcome.variables), L(welcome.defaults),
                      L(welcome.host_variables), T(welcome.mpi_dir), T(welcome.interface),
                      N(welcome.has_ranks), T(welcome.slot_rule), N(welcome.alone),
-                     N(welcome.rename)},
-    [MSG_READY] = {T(ready.address), N(ready.slots)},
-    [MSG_LAUNCH] = {L(launch.argv), T(launch.peer)},
+                     N(welcome.rename), T(welcome.launcher_name), N(welcome.mpi_fingerprint)},
+    [MSG_PEER] = {T(text)},
+    [MSG_READY] = {T(ready.address), N(ready.slots), T(ready.facts), N(ready.echo_port)},
+    [MSG_TRY_PEERS] = {L(list)},
+    [MSG_PEERS_TRIED] = {L(list)},
+    [MSG_LAUNCH] = {L(list)},
     [MSG_DAEMON] = {T(daemon.host), T(daemon.command)},
     [MSG_PLACED] = {N(placed.rank), T(placed.address), N(placed.free_port)},
     [MSG_GO] = {N(go.attempt), N(go.ranks), N(go.group_rank), N(go.groups), T(go.master_address),
@@ -41,7 +45,7 @@ static const struct field layouts[MSG_TYPES][MAX_FIELDS] = {
     [MSG_SIGNAL] = {N(number)},
     [MSG_WHEREABOUTS] = {N(whereabouts.rank), T(whereabouts.state), T(whereabouts.stack)},
     [MSG_FAULT] = {T(fault.cause), N(fault.status), N(fault.rank), N(fault.at_us),
-                   T(fault.reason), T(fault.hint)},
+                   T(fault.reason), T(fault.hint), N(fault.doubt)},
     [MSG_RANK_ENDED] = {N(ended.rank), N(ended.wait_status), N(ended.at_us)},
     [MSG_MPI_ENDED] = {N(mpi_ended.wait_status), T(mpi_ended.last_words)},
     [MSG_ABORTING] = {N(number)},
