@@ -1,8 +1,9 @@
 # make [all]      build into $(BUILD), laid out as it is installed
 # make deps       install the system packages that are missing (Debian, Ubuntu)
 # make demo       run the collective demos on this machine
+# make docs       write docs/options.md again, from the tables of commands and options
 # make test       run all the tests; also: test-unit, test-cluster, test-sanitized, test-python
-#                 and, with heavy installs, those that tests/python/python.mk lists
+#                 and, with heavy installs, those that tests/python/python.mk lists, and test-bare
 # make lint       check the format and run the linters; `make format` applies the format
 # make install    install under $(DESTDIR)$(PREFIX)
 
@@ -42,18 +43,21 @@ MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so finalize.so \
 HOOK       := $(HELPER_DIR)/python/sitecustomize.py
 PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
               $(PROGRAMS) $(MODULES) $(HOOK)
+MAN_PAGE   := share/man/man1/mpiboot.1
+COMPLETION := share/bash-completion/completions/mpiboot
 
-.PHONY: all deps demo install uninstall clean prerequisites
+.PHONY: all deps demo docs install uninstall clean prerequisites
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(PRODUCTS)
+all: $(PRODUCTS) $(BUILD)/$(MAN_PAGE) $(BUILD)/$(COMPLETION)
 
 # Tests need more packages than the library does; they are installed only for those goals.
 deps:
-	@.ci/packages $(if $(filter test% lint format fuzz,$(MAKECMDGOALS)),test) \
+	@.ci/packages $(if $(filter-out test-bare,$(filter test% lint format fuzz,$(MAKECMDGOALS))),test) \
 	              $(if $(filter lint format fuzz,$(MAKECMDGOALS)),lint) \
-	              $(if $(filter test-slurm,$(MAKECMDGOALS)),slurm)
+	              $(if $(filter test-slurm,$(MAKECMDGOALS)),slurm) \
+	              $(if $(filter test-bare,$(MAKECMDGOALS)),bare)
 
 # Each line is a test, what it looks for, and the package that has it on Debian and on Fedora.
 prerequisites: $(filter deps,$(MAKECMDGOALS))
@@ -118,8 +122,28 @@ $(HELPER_DIR)/collectives-%.so: lib/collectives/demos.c lib/collectives/module.h
 $(HOOK): lib/shim/sitecustomize.py
 	install -D -m 644 $< $@
 
+# The manual comes from the very tables that the command runs on. Its generator is not installed.
+GENERATOR := $(BUILD)/obj/manual
+$(GENERATOR): $(filter-out %/cli/main.o,$(call objects,lib/manual/*.c lib/cli/*.c)) \
+              $(BUILD)/lib/libmpiboot.a
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/$(MAN_PAGE): lib/manual/man.in $(GENERATOR)
+	@mkdir -p $(@D)
+	$(GENERATOR) man < $< > $@
+
+$(BUILD)/$(COMPLETION): lib/manual/bash.in $(GENERATOR)
+	@mkdir -p $(@D)
+	$(GENERATOR) bash < $< > $@
+
+docs: lib/manual/markdown.in $(GENERATOR)
+	$(GENERATOR) markdown < $< > docs/options.md
+
 demo: all
 	$(BUILD)/bin/mpiboot demo -n 2
+
+# The loader finds a library in /usr/local/lib only through its cache, which is root's to refresh.
+REFRESH_LOADER = [ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || PATH="$$PATH:/sbin" ldconfig
 
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/include" \
@@ -131,14 +155,19 @@ install: all
 	install -m 755 $(PROGRAMS) "$(DESTDIR)$(LIBDIR)/mpiboot"
 	install -m 644 $(HELPER_DIR)/*.so "$(DESTDIR)$(LIBDIR)/mpiboot"
 	install -m 644 $(HOOK) "$(DESTDIR)$(LIBDIR)/mpiboot/python"
+	install -D -m 644 $(BUILD)/$(MAN_PAGE) "$(DESTDIR)$(PREFIX)/$(MAN_PAGE)"
+	install -D -m 644 $(BUILD)/$(COMPLETION) "$(DESTDIR)$(PREFIX)/$(COMPLETION)"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
 	    -e 's|@VERSION@|$(VERSION)|' \
 	    pkgconfig/mpiboot.pc.in > "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
+	-$(REFRESH_LOADER)
 
 uninstall:
 	$(RM) "$(DESTDIR)$(PREFIX)/bin/mpiboot" "$(DESTDIR)$(PREFIX)/include/mpiboot.h" \
 	    "$(DESTDIR)$(LIBDIR)"/libmpiboot.* "$(DESTDIR)$(LIBDIR)/pkgconfig/mpiboot.pc"
+	$(RM) "$(DESTDIR)$(PREFIX)/$(MAN_PAGE)" "$(DESTDIR)$(PREFIX)/$(COMPLETION)"
 	$(RM) -r "$(DESTDIR)$(LIBDIR)/mpiboot"
+	-$(REFRESH_LOADER)
 
 clean:
 	$(RM) -r $(BUILD)

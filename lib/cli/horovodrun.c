@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PYTHON "python3"
-
 /* A value for each target, at the row of the first flag that has it. */
 struct given {
     char *values[MAX_HOROVOD_FLAGS];
@@ -17,7 +15,7 @@ struct given {
     const char *python;
 };
 
-static char **slot_of(struct given *given, const char *target)
+static char **value_of(struct given *given, const char *target)
 {
     size_t row = 0;
     for (const char *its; horovod_flags[row].name; row++)
@@ -43,12 +41,6 @@ static const struct horovod_flag *find_flag(const char *arg)
     return fits == 1 ? found : NULL;
 }
 
-static bool takes_value(enum horovod_kind kind)
-{
-    return (kind >= HVD_INTEGER && kind <= HVD_OPTION_WORDS && kind != HVD_SWITCH) ||
-           kind == HVD_CONFIG_FILE;
-}
-
 /* As Python would print it. */
 static bool spell_number(enum horovod_kind kind, const char *value, char *text, size_t size)
 {
@@ -72,8 +64,7 @@ static bool spell_number(enum horovod_kind kind, const char *value, char *text, 
 static int store(struct given *given, const struct horovod_flag *flag, const char *value)
 {
     char text[64];
-    snprintf(text, sizeof text, " %s ", value);
-    if (flag->kind == HVD_LOG_LEVEL && !strstr(" TRACE DEBUG INFO WARNING ERROR FATAL ", text))
+    if (flag->kind == HVD_LOG_LEVEL && !has_word(LOG_LEVELS, "|", value))
         return complain(STATUS_BAD_INPUT, "give TRACE, DEBUG, INFO, WARNING, ERROR or FATAL",
                         "%s cannot be '%s'", flag->name, value);
     if (flag->kind >= HVD_INTEGER && flag->kind <= HVD_FRACTION) {
@@ -86,17 +77,14 @@ static int store(struct given *given, const struct horovod_flag *flag, const cha
         value = text;
     }
 
-    char **slot = slot_of(given, flag->target);
-    bool adds = *slot && (flag->kind == HVD_OPTION_LIST || flag->kind == HVD_OPTION_WORDS);
+    char **held = value_of(given, flag->target);
+    bool adds = *held && (flag->kind == HVD_OPTION_LIST || flag->kind == HVD_OPTION_WORDS);
+    const char *separator = flag->kind == HVD_OPTION_LIST ? "," : " ";
     char *joined;
-    if (asprintf(&joined, "%s%s%s", adds ? *slot : "",
-                 !adds                           ? ""
-                 : flag->kind == HVD_OPTION_LIST ? ","
-                                                 : " ",
-                 value) < 0)
+    if (asprintf(&joined, "%s%s%s", adds ? *held : "", adds ? separator : "", value) < 0)
         return complain(STATUS_FAULT, "", "out of memory");
-    free(*slot);
-    *slot = joined;
+    free(*held);
+    *held = joined;
     return 0;
 }
 
@@ -111,14 +99,15 @@ static int take_flag(struct given *given, char ***args)
     if (flag->kind == HVD_REFUSED)
         return complain(STATUS_BAD_INPUT, flag->target, "%s is not supported", flag->name);
 
-    const char *value = strchr(arg, '=');
-    if (!takes_value(flag->kind) ? value != NULL : !value && !**args)
+    const char *attached = strchr(arg, '=');
+    bool takes_value = horovod_takes_value(flag->kind);
+    if (takes_value ? !attached && !**args : attached != NULL)
         return complain(STATUS_BAD_INPUT, "mpiboot horovodrun --help lists the flags", "%s %s",
-                        flag->name, value ? "takes no value" : "needs a value");
-    value = value                     ? value + 1
-            : takes_value(flag->kind) ? *(*args)++
-            : flag->kind == HVD_OFF   ? "0"
-                                      : "1";
+                        flag->name, takes_value ? "needs a value" : "takes no value");
+
+    const char *value = flag->kind == HVD_OFF ? "0" : "1";
+    if (takes_value)
+        value = attached ? attached + 1 : *(*args)++;
     if (flag->kind == HVD_CONFIG_FILE)
         given->config_file = value;
     else if (flag->kind == HVD_PYTHON)
@@ -131,7 +120,8 @@ static int take_flag(struct given *given, char ***args)
 static int run_python(const char *code, const char *arg)
 {
     execlp(PYTHON, PYTHON, "-c", code, arg, (char *)NULL);
-    return complain(127, "activate the environment that has Horovod", PYTHON " is not on PATH");
+    return complain(STATUS_NOT_FOUND, "activate the environment that has Horovod",
+                    PYTHON " is not on PATH");
 }
 
 /* The file's settings go in `from_file`, since the command line beats them. */
@@ -172,7 +162,7 @@ static int set(mpiboot_config *config, const char *name, const char *value)
 static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
 {
     const struct horovod_flag *flag = &horovod_flags[row];
-    const char *enabler = flag->needs ? *slot_of(given, flag->needs) : "1";
+    const char *enabler = flag->needs ? *value_of(given, flag->needs) : "1";
     if (!flag->target || !given->values[row] || !enabler || !*enabler || strcmp(enabler, "0") == 0)
         return 0;
     if (flag->kind >= HVD_OPTION)
@@ -188,21 +178,22 @@ static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
 
 static int apply(mpiboot_config *config, struct given *given)
 {
-    if (!*slot_of(given, "np") && !getenv("LSB_JOBID"))
+    if (!*value_of(given, "np") && !getenv("LSB_JOBID"))
         return complain(STATUS_BAD_INPUT,
                         "as in: mpiboot horovodrun -np 4 -H a:2,b:2 python train.py",
                         "-np is required");
 
     /* As horovodrun does: every variable is passed on, and with no hosts the job is local. */
     const char *timeout = getenv("HOROVOD_START_TIMEOUT");
-    bool has_hosts = *slot_of(given, "hosts") || *slot_of(given, "hostfile") ||
+    bool has_hosts = *value_of(given, "hosts") || *value_of(given, "hostfile") ||
                      getenv("LSB_JOBID") || getenv("MPIBOOT_HOSTS") || getenv("MPIBOOT_HOSTFILE") ||
                      getenv("MPIBOOT_SOURCE");
-    int status = set(config, "profile", "horovod") || set(config, "env", "*") ||
-                         (timeout && set(config, "timeout", timeout)) ||
-                         (!has_hosts && set(config, "source", "local"))
-                     ? STATUS_BAD_INPUT
-                     : 0;
+    if (set(config, "profile", "horovod") || set(config, "env", "*") ||
+        (timeout && set(config, "timeout", timeout)) ||
+        (!has_hosts && set(config, "source", "local")))
+        return STATUS_BAD_INPUT;
+
+    int status = 0;
     for (size_t row = 0; status == 0 && horovod_flags[row].name; row++)
         status = apply_flag(config, given, row);
     return status;
@@ -219,7 +210,7 @@ static int parse(struct invocation *invocation, char **args)
         status = take_flag(&given, &args);
     }
     if (status == 0 && given.python)
-        status = run_python(given.python, *slot_of(&given, "verbose"));
+        status = run_python(given.python, *value_of(&given, "verbose"));
     if (status == 0 && given.config_file)
         status = read_config_file(&from_file, given.config_file);
 
@@ -236,28 +227,6 @@ static int parse(struct invocation *invocation, char **args)
     return status;
 }
 
-static void list_flags(void)
-{
-    for (const struct horovod_flag *flag = horovod_flags; flag->name; flag++) {
-        char help[120];
-        if (flag->kind < HVD_OPTION)
-            snprintf(help, sizeof help, "sets %s%s", flag->target,
-                     flag->kind == HVD_ON    ? "=1"
-                     : flag->kind == HVD_OFF ? "=0"
-                                             : "");
-        else if (flag->kind < HVD_IGNORED)
-            snprintf(help, sizeof help, "as --%s of mpiboot run", flag->target);
-        else
-            snprintf(help, sizeof help, "%s",
-                     flag->kind == HVD_IGNORED   ? "accepted, and changes nothing"
-                     : flag->kind == HVD_REFUSED ? "not supported"
-                     : flag->kind == HVD_PYTHON  ? "asks the Horovod that " PYTHON " finds"
-                                                 : "a YAML file of these settings");
-        print_entry(printf("  %s%s", flag->name, takes_value(flag->kind) ? " VALUE" : ""), help,
-                    NULL);
-    }
-}
-
 static int run(const struct invocation *invocation)
 {
     return command_run.run(invocation);
@@ -271,6 +240,6 @@ const struct command command_horovodrun = {
         "options can be given as variables, such as MPIBOOT_GRACE.",
     .program = NEEDS_PROGRAM,
     .parse = parse,
-    .list_flags = list_flags,
+    .flag_at = horovod_flag_at,
     .run = run,
 };
