@@ -112,8 +112,8 @@ enum {
 
 typedef struct mpiboot_option {
     const char *name;       /* "ssh-key": the flag is --ssh-key, the variable MPIBOOT_SSH_KEY */
-    const char *letters;    /* one-dash spellings, separated by spaces, or "" */
-    const char *value_name; /* "FILE", or NULL for a switch, which takes "true" or "false" */
+    const char *aliases;    /* "n np": the flags -n and -np; or "" */
+    const char *value_name; /* "FILE"; "a|b" for a choice; NULL for "true" or "false" */
     const char *fallback;   /* the default, or NULL where it is worked out at run time */
     const char *help;
     const char *section; /* a heading to list it under */

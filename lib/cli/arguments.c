@@ -16,7 +16,7 @@ static const mpiboot_option *find_option(const char *name, bool one_dash)
     const mpiboot_option *option;
     for (size_t i = 0; (option = mpiboot_option_at(i)); i++)
         if (strcmp(option->name, name) == 0 ||
-            (may_be_spelling && has_word(option->letters, " ", name)))
+            (may_be_spelling && has_word(option->aliases, " ", name)))
             break;
     return option;
 }

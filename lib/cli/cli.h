@@ -68,7 +68,7 @@ void print_overview(FILE *out);
 void print_help(const struct command *command);
 
 /* messages.c */
-void show_event(const mpiboot_event *event, void *invocation);
+void show_event(const mpiboot_event *event, void *unused);
 /* Says what went wrong, as the last line, and returns `status`. */
 int complain(int status, const char *hint, const char *fmt, ...)
     __attribute__((format(printf, 3, 4)));

@@ -40,9 +40,9 @@ static void print_option(const mpiboot_option *option)
         print_entry(column + printf("%s", variable_of(option).name), option->help, NULL);
         return;
     }
-    const char *letters = option->letters;
-    for (int len; (len = next_word(&letters, " ")); letters += len)
-        column += printf("-%.*s, ", len, letters);
+    const char *aliases = option->aliases;
+    for (int len; (len = next_word(&aliases, " ")); aliases += len)
+        column += printf("-%.*s, ", len, aliases);
     if (option->value_name)
         column += printf("--%s %s", option->name, option->value_name);
     else

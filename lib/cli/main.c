@@ -9,7 +9,7 @@ static int invoke(const struct command *command, char **args)
     mpiboot_error *error = NULL;
     if (mpiboot_config_new(&invocation.config, &error) < 0)
         return complain_of(error);
-    mpiboot_config_set_listener(invocation.config, show_event, &invocation);
+    mpiboot_config_set_listener(invocation.config, show_event, NULL);
 
     int status = (command->parse ? command->parse : parse_arguments)(&invocation, args);
     if (invocation.help)

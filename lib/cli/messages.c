@@ -17,16 +17,13 @@ static bool can_write(void)
     return poll(&errors, 1, BLOCKED_MS) != 0;
 }
 
-void show_event(const mpiboot_event *event, void *invocation)
+void show_event(const mpiboot_event *event, void *unused)
 {
+    (void)unused;
     bool is_message = event->kind == MPIBOOT_EVENT_DEBUG || event->kind == MPIBOOT_EVENT_INFO ||
                       event->kind == MPIBOOT_EVENT_WARNING;
     if (event->kind == MPIBOOT_EVENT_PROGRESS) {
         show_progress(event->text);
-    } else if (event->kind == MPIBOOT_EVENT_TABLE && !((struct invocation *)invocation)->json) {
-        clear_progress();
-        fputs(event->text, stdout);
-        fflush(stdout);
     } else if (is_message && can_write()) {
         clear_progress();
         fprintf(stderr, "mpiboot: %s%s\n", event->kind == MPIBOOT_EVENT_WARNING ? "warning: " : "",

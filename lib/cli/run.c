@@ -1,6 +1,7 @@
 /* mpiboot run, and mpiboot demo. */
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 enum { ECHO_MS = 10, SLOW_READER_MS = 60000 };
 
 static mpiboot_job *job;
+static int write_error; /* on stdout */
 
 /* One interrupt can arrive twice: timeout(1), for one, signals both us and our process group. */
 static bool is_second_interrupt(void)
@@ -28,9 +30,39 @@ static void on_signal(int signo)
     mpiboot_job_signal(job, signo == SIGINT && is_second_interrupt() ? SIGKILL : signo);
 }
 
+/* With nobody left to read a check's table, the hosts need not go on. */
+static void show_result(const char *text)
+{
+    clear_progress();
+    if (!write_error && (fputs(text, stdout) == EOF || fflush(stdout) == EOF))
+        write_error = errno;
+    if (write_error == EPIPE)
+        mpiboot_job_cancel(job);
+}
+
+static void on_event(const mpiboot_event *event, void *wants_json)
+{
+    if (event->kind != MPIBOOT_EVENT_TABLE)
+        show_event(event, NULL);
+    else if (!*(const bool *)wants_json)
+        show_result(event->text);
+}
+
+static int status_of(const mpiboot_outcome *outcome)
+{
+    if (write_error == EPIPE)
+        return STATUS_SIGNAL + SIGPIPE;
+    if (outcome->status)
+        return complain(outcome->status, outcome->hint, "%s", outcome->reason);
+    if (write_error)
+        return complain(STATUS_FAULT, "", "cannot write the result: %s", strerror(write_error));
+    return 0;
+}
+
 int see_job_through(job_starter *start, const struct invocation *invocation)
 {
     mpiboot_error *error = NULL;
+    mpiboot_config_set_listener(invocation->config, on_event, (void *)&invocation->json);
     catch_signals(on_signal);
     if (start(&job, invocation->config, &error) < 0)
         return complain_of(error);
@@ -39,17 +71,14 @@ int see_job_through(job_starter *start, const struct invocation *invocation)
     while (mpiboot_job_wait(job, -1, &error) == MPIBOOT_PENDING)
         continue;
 
-    /* The reason for a failure is worth waiting for a slow reader, until a signal says otherwise.
-     */
+    /* The reason for a failure is worth a wait for a slow reader, unless a signal comes. */
     const mpiboot_outcome *outcome = mpiboot_job_outcome(job);
     if (outcome && strcmp(outcome->result, "failed") == 0)
         poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, SLOW_READER_MS);
     if (outcome && invocation->json)
-        fputs(outcome->report, stdout);
+        show_result(outcome->report);
     hold_signals(true);
-    int status = !outcome          ? complain_of(error)
-                 : outcome->status ? complain(outcome->status, outcome->hint, "%s", outcome->reason)
-                                   : 0;
+    int status = outcome ? status_of(outcome) : complain_of(error);
     clear_progress();
     mpiboot_job_free(job);
     return status;

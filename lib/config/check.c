@@ -31,17 +31,6 @@ int option_find(const char *name, mpiboot_error **err)
     return fail_invalid(err, hint, "unknown option --%s", name);
 }
 
-static bool is_choice(const char *choices, const char *value)
-{
-    do {
-        size_t len = strcspn(choices, "|");
-        if (len == strlen(value) && strncmp(choices, value, len) == 0)
-            return true;
-        choices += len;
-    } while (*choices++);
-    return false;
-}
-
 static bool is_words(const char *value)
 {
     struct strv words = {0};
@@ -101,7 +90,8 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
     case TYPE_SLOTS:
         snprintf(hint, size, "give gpu, cpu, or a whole number from %" PRId64 " to %" PRId64,
                  option->min, option->max);
-        return is_choice("gpu|cpu", value) || parse_int(value, option->min, option->max, &number);
+        return word_is_among(value, "gpu|cpu") ||
+               parse_int(value, option->min, option->max, &number);
     case TYPE_DURATION:
         snprintf(hint, size, "give %g or more seconds, such as 90 or 2.5, or a unit, such as 10m",
                  seconds(option->min));
@@ -112,7 +102,7 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
         return parse_size(value, &number) && number >= option->min;
     case TYPE_CHOICE:
         snprintf(hint, size, "give one of %s", option->about.value_name);
-        return is_choice(option->about.value_name, value);
+        return word_is_among(value, option->about.value_name);
     case TYPE_WORDS:
         snprintf(hint, size, "close every quote, as for a shell");
         return is_words(value);

@@ -66,9 +66,13 @@ int mpiboot_config_set(mpiboot_config *config, const char *name, const char *val
     int id = option_find(name, err);
     if (id < 0)
         return id;
+    if (!value) {
+        strv_free(&config->values[id]);
+        return MPIBOOT_OK;
+    }
     char label[64];
     snprintf(label, sizeof label, "--%s", name);
-    int rc = store(config, id, label, value ? value : "", err);
+    int rc = store(config, id, label, value, err);
     if (rc < 0)
         return rc;
 

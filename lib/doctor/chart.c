@@ -1,5 +1,4 @@
-/* The doctor's table: a row for each check, with the odd ones out beneath it, and then the fixes.
- */
+/* The doctor's table: a row for each check, with the odd ones out beneath it; then the fixes. */
 #include "doctor/checkup.h"
 
 #include "supervisor/supervisor.h"

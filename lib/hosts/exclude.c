@@ -1,5 +1,4 @@
-/* --exclude. It may name hosts that are not in the job, so that one list of bad nodes serves all.
- */
+/* --exclude. It may name hosts outside the job, so that one list of bad nodes serves all. */
 #include "hosts/source.h"
 
 #include "sys/address.h"

@@ -51,6 +51,7 @@ void attempt_start(void *arg)
 
     for (size_t i = 0; i < leader->member_count; i++) {
         leader->members[i].group_rank = -1;
+        leader->members[i].records = NULL;
         leader->members[i].mpi_output.owed = 0;
         leader->members[i].mpi_output.label = "mpi";
     }
@@ -105,6 +106,8 @@ static void on_placed(struct member *member, const struct message *message)
 
     struct rank_record *record = &leader->records[rank];
     record->run.member = member;
+    record->run.next = member->records;
+    member->records = record;
     for (int i = 0; i < 2; i++) {
         struct feed *feed = &record->feeds[i];
         *feed = (struct feed){feed->speaker,  member->name,    &member->link,     (int)rank,
@@ -145,7 +148,7 @@ static void on_wind_down_overdue(void *arg)
     struct leader *leader = arg;
     say(&leader->sup->listener, MPIBOOT_EVENT_WARNING,
         "mpirun did not end after every rank had succeeded, and was killed");
-    leader_succeed(leader);
+    ending_begin(leader);
 }
 
 /* Usually all is well. But peers wait for ever in MPI_Init for a rank that left before it. */
@@ -183,7 +186,7 @@ static void on_rank_ended(struct leader *leader, int rank, int wait_status)
     leader_enter(leader, WINDING_DOWN);
     int64_t limit = WIND_DOWN_MS + WIND_DOWN_MS_PER_HOST * (int64_t)leader->member_count;
     leader_step(leader, leader->mpirun_ended ? 0 : limit,
-                leader->mpirun_ended ? leader_succeed : on_wind_down_overdue);
+                leader->mpirun_ended ? ending_begin : on_wind_down_overdue);
 }
 
 /*
@@ -219,7 +222,7 @@ static void on_mpi_ended(struct member *member, int wait_status, const char *las
     if (wait_status == 0 && (!is_mpirun || leader->phase != LAUNCHING)) {
         /* Its ranks' ends may still be on their way to us. */
         if (is_mpirun && leader->phase == WINDING_DOWN)
-            leader_succeed(leader);
+            ending_begin(leader);
         return;
     }
 
@@ -322,7 +325,9 @@ void attempt_end_output(struct member *member)
 {
     struct leader *leader = member->leader;
     relay_add(leader->relay, &member->mpi_output, span_of(""));
-    for (int rank = 0; leader->phase < CLOSING && rank < leader->ranks; rank++)
-        for (int i = 0; i < 2 && leader->records[rank].run.member == member; i++)
-            relay_add(leader->relay, &leader->records[rank].feeds[i], span_of(""));
+    if (leader->phase >= CLOSING)
+        return;
+    for (struct rank_record *record = member->records; record; record = record->run.next)
+        for (int i = 0; i < 2; i++)
+            relay_add(leader->relay, &record->feeds[i], span_of(""));
 }

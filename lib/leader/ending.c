@@ -92,7 +92,7 @@ static int64_t answer_limit(const struct leader *leader)
            (leader->told_to_stop ? 0 : config_number(leader->sup->config, OPT_PEER_TIMEOUT));
 }
 
-static void stop(void *arg)
+void ending_begin(void *arg)
 {
     struct leader *leader = arg;
     const struct final *final = &leader->verdict.outcome.final;
@@ -171,8 +171,7 @@ static void conclude(void *arg)
     }
     errands_conclude(leader);
 
-    /* A mistake that shows at once must not leave hosts that start just after us to wait an hour.
-     */
+    /* A mistake that shows at once must not leave hosts that start later to wait an hour. */
     bool mistake = leader->ranks == 0 && !verdict_is(&leader->verdict, CAUSE_TIMEOUT) &&
                    !verdict_is(&leader->verdict, CAUSE_HOST_LOST);
     size_t absent = 0;
@@ -182,7 +181,7 @@ static void conclude(void *arg)
         leader->door && mistake && absent > leader->turned_away && !leader->told_to_stop;
     if (leader->awaits_latecomers)
         say(&leader->sup->listener, MPIBOOT_EVENT_INFO,
-            "the job cannot start; waiting up to %g s to tell the hosts that have not joined",
+            "the job cannot start; telling the hosts that join, until none has come for %g s",
             seconds(LATECOMERS_MS));
     else
         door_close(leader); /* first, or a worker's next job could find this one */
@@ -194,9 +193,13 @@ static void conclude(void *arg)
 
 void ending_tell_latecomer(struct member *member)
 {
-    struct message final = final_message(member->leader);
-    if (member->leader->phase >= CLOSING)
+    struct leader *leader = member->leader;
+    struct message final = final_message(leader);
+    if (leader->phase >= CLOSING)
         link_send(member->link, &final);
+    /* Thousands of hosts take longer than one wait to get through the door. */
+    if (leader->phase == CLOSING && leader->awaits_latecomers && !leader->hurried)
+        leader_step(leader, LATECOMERS_MS, on_unanswered);
 }
 
 static void finish(void *arg)
@@ -244,76 +247,6 @@ static void drain(void *arg)
     leader_enter(leader, DRAINING);
     supervisor_publish(leader->sup, &leader->verdict.outcome, report_of_job(leader));
     ending_output_progressed(leader);
-}
-
-void leader_succeed(void *leader)
-{
-    stop(leader); /* which lets filters on the ranks' output finish */
-}
-
-/*
- * Once every rank has succeeded, a stop comes too late to matter. From there on, only a lost host
- * does, since its output may be missing; all else is our own doing.
- */
-static bool is_too_late(const struct leader *leader, bool is_stop, bool is_loss)
-{
-    bool succeeded = !verdict_exists(&leader->verdict);
-    switch (leader->phase) {
-    case WINDING_DOWN:
-        return succeeded && is_stop;
-    case STOPPING:
-        return succeeded && !is_loss;
-    case SWEEPING:
-        return !is_loss;
-    default:
-        return leader->phase >= CLOSING;
-    }
-}
-
-void leader_fault(struct leader *leader, const struct fault *fault)
-{
-    bool is_stop = same(fault->cause, CAUSE_SIGNAL) || same(fault->cause, CAUSE_TIME_LIMIT);
-    bool is_loss = same(fault->cause, CAUSE_HOST_LOST);
-    if ((is_stop && !leader->told_to_stop) || (is_loss && !leader->final))
-        verdict_set(&leader->interruption, fault);
-    leader->final |= is_stop || is_loss;
-    leader->told_to_stop |= is_stop;
-
-    if (is_too_late(leader, is_stop, is_loss)) {
-        if (is_stop && leader->awaits_latecomers)
-            leader_hurry(leader);
-        else if (is_stop)
-            ending_output_progressed(leader);
-        return;
-    }
-
-    if (verdict_yields_to(&leader->verdict, fault))
-        verdict_set(&leader->verdict, fault);
-    if (leader->phase >= STOPPING && leader->phase != PAUSING)
-        return;
-    if (leader->verdict.doubt && !is_stop && !is_loss)
-        leader_step(leader, least((leader->verdict.at_us - now_us()) / 1000, 0) + DOUBT_MS, stop);
-    else
-        stop(leader);
-}
-
-void leader_fail(struct leader *leader, const char *cause, int status, const char *hint,
-                 const char *fmt, ...)
-{
-    struct buf reason = {0};
-    va_list args;
-    va_start(args, fmt);
-    buf_vprintf(&reason, fmt, args);
-    va_end(args);
-    leader_fault(leader, &(struct fault){cause, status, NO_RANK, now_us(), buf_str(&reason), hint});
-    buf_free(&reason);
-}
-
-void leader_fail_with(struct leader *leader, mpiboot_error *error)
-{
-    struct final final = final_of_error(error);
-    leader_fail(leader, final.cause, (int) final.status, final.hint, "%s", final.reason);
-    mpiboot_error_free(error);
 }
 
 void leader_hurry(struct leader *leader)

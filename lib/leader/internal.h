@@ -36,7 +36,8 @@ struct member {
     enum { ABSENT, CONNECTED, WELCOMED, READY, GONE } state;
     bool owes_answer;
     struct address_text address;
-    int64_t group_rank; /* -1 with no rank in this attempt */
+    int64_t group_rank;          /* -1 with no rank in this attempt */
+    struct rank_record *records; /* the list of its ranks in this attempt */
     struct feed mpi_output;
     struct probe *probe;
 
@@ -48,7 +49,8 @@ struct member {
 
 /* A rank in one attempt. An instant of 0 means never. */
 struct rank_run {
-    struct member *member; /* NULL until it is placed */
+    struct member *member;    /* NULL until it is placed */
+    struct rank_record *next; /* on the same member */
     int64_t spoke_at;
     int64_t ended_at;
     int wait_status;
@@ -145,7 +147,7 @@ void members_tell(struct leader *leader, const struct message *message);
 bool check_version(struct leader *leader, const char *name, const struct hello *hello);
 
 /* terms.c: what every worker is told. */
-struct terms *terms_new(struct leader *leader, struct launch *launch);
+struct terms *terms_new(const struct leader *leader, const struct launch *launch);
 struct welcome terms_for(const struct terms *terms, const struct member *member);
 /* Adds the words that the profile puts before a program, to a packed list. */
 void terms_pack_prefix(const struct terms *terms, struct buf *out);
@@ -176,14 +178,17 @@ void attempt_on_message(struct member *member, const struct message *message);
 /* Marks the end of all output from the member. */
 void attempt_end_output(struct member *member);
 
-/* ending.c */
+/* fault.c */
 /* Ends the attempt, for this reason unless a better one is known. Its time is on our clock. */
 void leader_fault(struct leader *leader, const struct fault *fault);
 void leader_fail(struct leader *leader, const char *cause, int status, const char *hint,
                  const char *fmt, ...) PRINTF(5);
 /* The same for an error, which it frees. */
 void leader_fail_with(struct leader *leader, mpiboot_error *error);
-void leader_succeed(void *leader);
+
+/* ending.c */
+/* With no verdict, the attempt has succeeded; the stop then lets filters on the output finish. */
+void ending_begin(void *leader);
 /* Cuts short every wait. */
 void leader_hurry(struct leader *leader);
 /* The member has answered, or never will. */

@@ -112,6 +112,8 @@ static int check_file_limit(const struct leader *leader, mpiboot_error **err)
 {
     const struct supervisor *sup = leader->sup;
     int64_t needed = 64 + (int64_t)sup->hosts->count * (sup->hosts->joined ? 1 : 5);
+    if (sup->hosts->current) /* our own worker's ranks */
+        needed += 5 * least(sup->hosts->current->slots, leader->expected_ranks);
     if (config_has(sup->config, OPT_OUTPUT_DIR))
         needed += 2 * (int64_t)leader->expected_ranks;
 

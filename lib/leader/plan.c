@@ -67,18 +67,11 @@ int plan_early(struct leader *leader, mpiboot_error **err)
 
 static int spell(struct leader *leader, struct launch *launch, mpiboot_error **err)
 {
-    struct strv delivered = {0};
-    launch_take_variables(launch, &delivered, &delivered);
-    strv_free(&delivered);
-    strv_free(&launch->prefix); /* it goes before the program, not before the keeper */
-
     char *hostfile = scratch_path(leader->sup, "hosts");
     struct buf list = {0};
-    leader->given.dialect->supervise(launch, &(struct supervision){HELPER_RSH, hostfile, &list,
-                                                                   leader->home->address.text,
-                                                                   leader->grace_ms});
-    launch->listener = &leader->sup->listener;
-    launch_spell(launch, (char *[]){HELPER_KEEPER, NULL}, &leader->argv);
+    struct supervision how = {HELPER_RSH,       hostfile,     &list, leader->home->address.text,
+                              leader->grace_ms, HELPER_KEEPER};
+    launch_spell_supervised(launch, &how, &leader->argv);
     int rc = file_write(hostfile, must_span(&list)) < 0
                  ? fail_system(err, "cannot write %s: %s", hostfile, strerror(errno))
                  : MPIBOOT_OK;
@@ -90,7 +83,9 @@ static int spell(struct leader *leader, struct launch *launch, mpiboot_error **e
 int plan_finally(struct leader *leader, mpiboot_error **err)
 {
     struct launch launch;
+    /* The plan's warnings were given the first time. The dialect's are still to come. */
     int rc = launch_plan(&launch, &leader->given, &(struct listener){0}, err);
+    launch.listener = &leader->sup->listener;
     if (rc == MPIBOOT_OK)
         rc = launch_check_fit(&launch, err);
     if (rc == MPIBOOT_OK)

@@ -1,5 +1,4 @@
-/* Links through Slurm, with no SSH: one step on each other node, whose task is that node's worker.
- */
+/* Links through Slurm, with no SSH: one step on each other node, which runs its worker. */
 #include "leader/internal.h"
 
 #include "base/error.h"
@@ -8,8 +7,7 @@
 
 #include <errno.h>
 
-/* The whole node, beside any other step, with bytes passed on as they come and no MPI of Slurm's.
- */
+/* The whole node, beside any other step, with no buffering and no MPI of Slurm's. */
 #define FLAGS                                                                                \
     "--nodes=1 --ntasks=1 --ntasks-per-node=1 --whole --overlap --cpu-bind=none --mpi=none " \
     "--unbuffered --quiet --export=ALL --job-name=mpiboot"

@@ -87,14 +87,14 @@ static int64_t mpi_fingerprint(const struct leader *leader, const char *mpi_dir)
     return fingerprint;
 }
 
-struct terms *terms_new(struct leader *leader, struct launch *launch)
+struct terms *terms_new(const struct leader *leader, const struct launch *launch)
 {
     const struct supervisor *sup = leader->sup;
     const mpiboot_hosts *hosts = sup->hosts;
     struct terms *terms = must(calloc(1, sizeof *terms));
     struct strv variables = {0};
     struct strv defaults = {0};
-    launch_take_variables(launch, &variables, &defaults);
+    launch_list_variables(launch, &variables, &defaults);
     pack_options(leader, launch, &terms->options);
     packed(&launch->prefix, &terms->prefix);
     if (sup->config->purpose == PURPOSE_RUN)

@@ -50,9 +50,9 @@ static void print_flag(const char *dashes, const char *name, size_t len, const c
 
 static void print_option(const mpiboot_option *option)
 {
-    const char *letters = option->letters;
-    for (int len; (len = next_word(&letters, " ")); letters += len)
-        print_flag("-", letters, (size_t)len, option->value_name);
+    const char *aliases = option->aliases;
+    for (int len; (len = next_word(&aliases, " ")); aliases += len)
+        print_flag("-", aliases, (size_t)len, option->value_name);
     print_flag("--", option->name, strlen(option->name), option->value_name);
     if (!option->value_name)
         print_flag("--no-", option->name, strlen(option->name), NULL);

@@ -78,9 +78,9 @@ static void print_commands(void)
 static void print_flags(const mpiboot_option *option)
 {
     char flag[64];
-    const char *letters = option->letters;
-    for (int len; (len = next_word(&letters, " ")); letters += len) {
-        snprintf(flag, sizeof flag, "-%.*s", len, letters);
+    const char *aliases = option->aliases;
+    for (int len; (len = next_word(&aliases, " ")); aliases += len) {
+        snprintf(flag, sizeof flag, "-%.*s", len, aliases);
         roff_bold(flag);
         roff_plain(", ");
     }

@@ -33,9 +33,9 @@ static void print_commands(void)
 
 static void print_flags(const mpiboot_option *option)
 {
-    const char *letters = option->letters;
-    for (int len; (len = next_word(&letters, " ")); letters += len)
-        printf("-%.*s, ", len, letters);
+    const char *aliases = option->aliases;
+    for (int len; (len = next_word(&aliases, " ")); aliases += len)
+        printf("-%.*s, ", len, aliases);
     printf("--%s%s", is_on_by_default(option) ? "no-" : "", option->name);
     if (option->value_name) {
         putchar(' ');

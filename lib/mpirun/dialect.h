@@ -10,6 +10,7 @@ struct supervision {
     struct buf *host_list;    /* for the dialect to fill */
     const char *address;      /* where the other hosts reach this one */
     int64_t grace_ms;
+    const char *keeper;
 };
 
 /* One host's circumstances, which the launcher's command line cannot carry. */
@@ -43,6 +44,10 @@ extern const struct dialect dialect_openmpi4, dialect_openmpi5, dialect_hydra;
 
 /* For dialects: warns that a setting is left out. */
 void dialect_cannot_express(const struct launch *launch, const struct setting *setting);
+
+/* Spells the launcher so that it starts keepers, which get the variables and the program. */
+void launch_spell_supervised(struct launch *launch, const struct supervision *how,
+                             struct strv *argv);
 
 /* NULL if there is none of that name. */
 const struct dialect *dialect_named(const char *name);

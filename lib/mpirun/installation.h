@@ -12,8 +12,7 @@ struct installation {
 void installation_find(struct installation *out, const struct dialect *dialect,
                        const char *launcher_name, const struct strv *env);
 void installation_free(struct installation *installation);
-/* Equal for copies of one build. It costs next to nothing, which asking for the version does not.
- */
+/* Equal for copies of one build. Unlike asking for the version, it costs next to nothing. */
 int64_t installation_fingerprint(const struct installation *installation);
 
 /* Runs a launcher, and adds its version as "Open MPI 4.1.4"; nothing if that cannot be told. */

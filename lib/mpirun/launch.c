@@ -157,16 +157,12 @@ void launch_spell(const struct launch *launch, char *const *program, struct strv
     strv_add_all(argv, program);
 }
 
-void launch_take_variables(struct launch *launch, struct strv *set, struct strv *defaults)
+void launch_list_variables(const struct launch *launch, struct strv *set, struct strv *defaults)
 {
-    struct settings *settings = &launch->settings;
-    size_t kept = 0;
-    for (size_t i = 0; i < settings->count; i++) {
-        struct setting *setting = &settings->items[i];
-        if (setting->kind != SETTING_VARIABLE) {
-            settings->items[kept++] = *setting;
+    for (size_t i = 0; i < launch->settings.count; i++) {
+        const struct setting *setting = &launch->settings.items[i];
+        if (setting->kind != SETTING_VARIABLE)
             continue;
-        }
         const char *text = setting_value(setting);
         const char *inherited = env_get(launch->given->env, text);
         /* A joined host has its own PATH and the like, which a profile must not replace. */
@@ -175,9 +171,24 @@ void launch_take_variables(struct launch *launch, struct strv *set, struct strv 
             strv_add(set, text);
         else if (inherited)
             strv_addf(yields ? defaults : set, "%s=%s", text, inherited);
-        setting_free(setting);
+    }
+}
+
+void launch_spell_supervised(struct launch *launch, const struct supervision *how,
+                             struct strv *argv)
+{
+    struct settings *settings = &launch->settings;
+    size_t kept = 0;
+    for (size_t i = 0; i < settings->count; i++) {
+        if (settings->items[i].kind == SETTING_VARIABLE)
+            setting_free(&settings->items[i]);
+        else
+            settings->items[kept++] = settings->items[i];
     }
     settings->count = kept;
+    strv_free(&launch->prefix);
+    launch->given->dialect->supervise(launch, how);
+    launch_spell(launch, (char *[]){(char *)how->keeper, NULL}, argv);
 }
 
 void launch_free(struct launch *launch)

@@ -59,10 +59,10 @@ int launch_share(const struct launch *launch, const struct host *host);
 /* Spells the launcher, its settings and `program`. */
 void launch_spell(const struct launch *launch, char *const *program, struct strv *argv);
 /*
- * Takes the variables out of the settings, for a supervisor to deliver: those that replace a
- * host's own, and those that apply only where a host has none.
+ * Lists the variables, for a supervisor to deliver: those that replace a host's own, and those that
+ * apply only where a host has none.
  */
-void launch_take_variables(struct launch *launch, struct strv *set, struct strv *defaults);
+void launch_list_variables(const struct launch *launch, struct strv *set, struct strv *defaults);
 void launch_free(struct launch *launch);
 
 /* per_host.c. Whether "NAME=VALUE" goes to other hosts only if it is asked for by name. */

@@ -4,18 +4,10 @@
 #include "base/env.h"
 #include "sys/file.h"
 
-static bool is_installed(const struct circumstances *given, const char *program)
-{
-    struct buf path = {0};
-    bool found = find_program(program, env_get(given->env, "PATH"), NULL, &path) == 0;
-    buf_free(&path);
-    return found;
-}
-
 int launch_survey(struct circumstances *given, mpiboot_error **err)
 {
     given->machine = machine_survey("");
-    given->has_smddprun = is_installed(given, "smddprun");
-    given->has_smddpmprun = is_installed(given, "smddpmprun");
+    given->has_smddprun = program_exists("smddprun", env_get(given->env, "PATH"));
+    given->has_smddpmprun = program_exists("smddpmprun", env_get(given->env, "PATH"));
     return dialect_choose(&given->dialect, given->config, err);
 }

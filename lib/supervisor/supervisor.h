@@ -1,7 +1,6 @@
 /*
  * What a supervisor process has, whichever role it plays: the loop, signals, the link to the
- * caller, and the private folder. This process is ours, so running out of memory simply ends it;
- * the guard cleans up, and the other hosts see the link close.
+ * caller, and the private folder.
  */
 #pragma once
 
@@ -9,6 +8,7 @@
 #include "job/outcome.h"
 #include "link/link.h"
 #include "supervisor/guard.h"
+#include "supervisor/must.h"
 
 struct role {
     /* A signal that the job acts on, or SIGKILL for "at once". */
@@ -45,6 +45,9 @@ struct supervisor {
 /* Forks the guard, and reads the job if there is a caller. */
 int supervisor_init(struct supervisor *sup, bool has_caller, mpiboot_error **err);
 void supervisor_play(struct supervisor *sup, const struct role *role, void *arg);
+/* Both pass the news to the role, unless it has finished. */
+void supervisor_act_on(struct supervisor *sup, int signo);
+void supervisor_orphan(struct supervisor *sup, const char *who);
 /* Says where the hosts came from, and how many ranks there will be. */
 void supervisor_introduce(const struct supervisor *sup);
 /* Runs the loop until the role has finished and the caller has been told. */
@@ -57,15 +60,6 @@ void supervisor_finish(struct supervisor *sup, const struct outcome *outcome);
 /* Both of those, for an end with nothing more to report. */
 void supervisor_end(struct supervisor *sup, const struct final *final);
 
-/* Paths for the caller to free. A helper's path is fit for PATH and LD_PRELOAD; "" is its folder.
- */
+/* Paths for the caller to free. A helper's is fit for PATH and LD_PRELOAD; "" is its folder. */
 char *scratch_path(const struct supervisor *sup, const char *name);
 char *helper_path(const struct supervisor *sup, const char *name);
-
-/* Ends the process if `memory` is NULL, or the buffer or list ran out of it. */
-void *must(void *memory) __attribute__((returns_nonnull));
-struct span must_span(const struct buf *buf);
-char *const *must_items(const struct strv *list);
-void outcome_keep(struct outcome *outcome, const struct final *final);
-/* Packs a list into `storage`, for a message. */
-struct span packed(const struct strv *list, struct buf *storage);

@@ -189,6 +189,14 @@ int find_program(const char *name, const char *search_path, const char *dir, str
     return -1;
 }
 
+bool program_exists(const char *name, const char *search_path)
+{
+    struct buf path = {0};
+    bool found = find_program(name, search_path, NULL, &path) == 0;
+    buf_free(&path);
+    return found;
+}
+
 struct account own_account(void)
 {
     char storage[16384];

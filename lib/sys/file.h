@@ -28,6 +28,7 @@ bool try_again(void);
 void working_directory(const char *given, struct buf *out);
 /* Finds a program as a shell would, from `dir` (may be NULL). Fails with ENOENT or EACCES. */
 int find_program(const char *name, const char *search_path, const char *dir, struct buf *out);
+bool program_exists(const char *name, const char *search_path);
 
 /* What passwd says of this user. For a uid that is not there: no name, and $HOME or "". */
 struct account {

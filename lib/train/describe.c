@@ -43,10 +43,7 @@ static json_t *folder(const char *below)
 
 static json_t *is_installed(const char *program)
 {
-    struct buf path = {0};
-    bool found = find_program(program, getenv("PATH"), NULL, &path) == 0;
-    buf_free(&path);
-    return json_boolean(found);
+    return json_boolean(program_exists(program, getenv("PATH")));
 }
 
 static bool has_item(const json_t *array, const json_t *item)

@@ -46,10 +46,8 @@ static int find_code(const struct training *training, struct buf *dir, mpiboot_e
 
 static const char *python_command(void)
 {
-    struct buf path = {0};
-    bool only_python = find_program("python3", getenv("PATH"), NULL, &path) < 0 &&
-                       find_program("python", getenv("PATH"), NULL, &path) == 0;
-    buf_free(&path);
+    const char *path = getenv("PATH");
+    bool only_python = !program_exists("python3", path) && program_exists("python", path);
     return only_python ? "python" : "python3";
 }
 

@@ -154,8 +154,7 @@ void environment_for_rank(const struct worker *worker, const struct rank *rank,
     struct host_setup setup = setup_of(worker, rank->local_ranks);
     worker->job.dialect->set_rank_variables(&setup, defaults);
     if (setup.interface) {
-        /* Asked for, by name or by a recipe, the interface beats one that the image has baked in.
-         */
+        /* Asked for, by name or by a recipe, the interface beats the image's own. */
         const mpiboot_config *config = worker->job.config;
         bool asked_for =
             config_has(config, OPT_INTERFACE) || !same(config_text(config, OPT_PROFILE), "auto");

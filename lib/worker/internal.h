@@ -98,8 +98,7 @@ void worker_check_stopped(struct worker *worker);
 /* prepare.c: checks that the job can run here, and answers READY or a fault. */
 void prepare(struct worker *worker, const struct welcome *welcome);
 void prepare_after_setup(struct worker *worker);
-/* Takes on what the ranks are to run now. Returns false, having reported a fault, if they cannot.
- */
+/* Takes on what the ranks are to run now. If they cannot, reports a fault and is false. */
 bool prepare_attempt(struct worker *worker, const struct go *go);
 void prepare_towards(struct worker *worker, const char *peer);
 

@@ -1,5 +1,4 @@
-/* --setup: the user's own command, once on each host, before anything else of the job runs there.
- */
+/* --setup: the user's own command, once on each host, before the rest of the job. */
 #include "worker/rank.h"
 
 #include "base/env.h"

@@ -19,7 +19,7 @@ for step in range(10):
     print("step", MPI.COMM_WORLD.allreduce(step))
     time.sleep(0.01)
 open(f"done-{MPI.COMM_WORLD.rank}", "w")"""
-LIMITS = ["--timeout", "4", "--peer-timeout", "2", "--grace", "1"]
+LIMITS = ["--peer-timeout", "2", "--grace", "1"]
 
 
 def send(signo, *programs, first=0, last=1):
@@ -61,7 +61,8 @@ def test_the_guarantees_hold(testbed, seed, record_property):
     moment = chance.choice(["start-up", "run", "shut-down"])
     print(f"{'pushed' if pushed else 'joined'}: {name} on {hosts[victim]} during {moment}")
 
-    job = Job(hosts, *LIMITS, *python(PROGRAM), pushed=pushed)
+    timeout = "4" if moment == "start-up" else "1h"  # for a host that is lost before it joins
+    job = Job(hosts, "--timeout", timeout, *LIMITS, *python(PROGRAM), pushed=pushed)
     if moment == "start-up":
         time.sleep(chance.uniform(0, 0.5))
     else:

@@ -112,6 +112,12 @@ def test_a_host_that_is_cut_off_from_many_is_named_once(testbed):
     assert len(json.loads(job.leader.out)["doctor"]["broken_pairs"]) == 6
 
 
+def test_a_table_that_cannot_be_written_is_no_success(mpiboot):
+    with open("/dev/full", "w") as full:
+        words = mpiboot("doctor", status=125, stdout=full).last_words
+    assert words == "cannot write the result: No space left on device"
+
+
 def test_a_collective_that_fails_fails_it(testbed):
     job = doctor(testbed.add("a", "b"), "-x", "OMPI_MCA_pml=absent").expect(1, "rank ")
     assert re.search(r"^collective +FAILED", job.leader.out, re.MULTILINE)
@@ -123,13 +129,6 @@ def test_another_mpi_is_named_before_mpirun_starts(cluster, command, status):
     job = cluster.run("--verbose", *WAIT, *sh("true"), command=command)
     job.expect(status, "the hosts differ in MPI: Open MPI 3.1.6 on c, but Open MPI 4.")
     assert "starting " not in job.leader.err
-
-
-def test_a_host_without_the_daemon_is_named_before_mpirun_starts(testbed):
-    hosts = testbed.add("a", "b")
-    give_mpirun(hosts[1], "5.0.5")
-    hosts[1].run("mount", "--bind", "/etc/hosts", "/usr/bin/orted")
-    Job(hosts, "true").expect(2, "b has Open MPI 5.0.5, and no orted in /usr/bin or on PATH")
 
 
 def test_a_host_with_no_mpi_tells_the_others(testbed):

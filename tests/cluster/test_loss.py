@@ -120,7 +120,8 @@ def test_mpirun_starts_nothing(testbed, script, status, reason):
 
 def test_a_host_lacks_mpi(cluster):
     cluster[2].run("mount", "--bind", "/dev/null", "/usr/bin/orted")
-    cluster.run("true").expect(125, "MPI's daemon, orted, is not in /usr/bin or on PATH on c")
+    job = cluster.run("true").expect(2, "c has Open MPI 4.")
+    assert "and no orted in /usr/bin or on PATH" in job.leader.last_words
 
 
 def test_mpiruns_own_complaint_is_the_reason(mpiboot):

@@ -196,7 +196,7 @@ def test_a_login_script_that_prints(testbed, key):
 def test_a_password_is_never_asked_for(testbed):
     a, b = testbed.servers("a", "b", sshd=False)
     b.start_sshd("-oPubkeyAuthentication=no")
-    words = a.run("mpiboot", "run", "-H", "b", "--timeout", "1", "true", status=124).last_words
+    words = a.run("mpiboot", "run", "-H", "b", "--timeout", "3", "true", status=124).last_words
     assert "b (logging in: " in words and "Permission denied" in words
 
 

@@ -19,6 +19,7 @@ FOREVER = '["sleep", "600"]'
         (0, ["[a:1] hello", "succeeded", "1 rank rank", "ZeroDivisionError"]),
         (1, ["stopped"]),
         (2, ["a [2, 2]", "'train.py']", "world: 2 ranks"]),
+        (3, ["1 host passed", "\n["]),
     ],
 )
 def test_the_manuals_examples(python, index, expected):

@@ -1,5 +1,4 @@
-/* The runner: `unit` runs everything, and `unit PART` the suites or tests with PART in their names.
- */
+/* The runner: `unit` runs all, and `unit PART` the suites or tests with PART in their names. */
 #include "unit.h"
 
 #include "base/text.h"

@@ -31,7 +31,7 @@ class Event(ctypes.Structure):
 class Option(ctypes.Structure):
     _fields_ = (
         ("name", c_char_p),
-        ("letters", c_char_p),
+        ("aliases", c_char_p),
         ("value_name", c_char_p),
         ("fallback", c_char_p),
         ("help", c_char_p),
