@@ -17,7 +17,7 @@ VERSION := $(shell sed -n 's/^.define MPIBOOT_VERSION "\(.*\)"/\1/p' include/mpi
 SONAME  := libmpiboot.so.0
 
 # A folder includes only those before it. The library holds the first line.
-LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job train
+LIBRARY_LAYERS    := base sys config hosts ssh mpirun link job train bench
 SUPERVISOR_LAYERS := tls supervisor output task worker leader
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
@@ -36,7 +36,7 @@ TLS_LIBS   = $(shell pkg-config --libs openssl)
 LINK       = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed,--gc-sections
 
 HELPER_DIR := $(BUILD)/lib/mpiboot
-PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo)
+PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo bench)
 MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so finalize.so \
                           collectives-openmpi.so collectives-mpich.so)
 HOOK       := $(HELPER_DIR)/python/sitecustomize.py
@@ -107,12 +107,17 @@ $(HELPER_DIR)/%.so: lib/shim/%.c Makefile | prerequisites
 # One for each family of MPI whose compiler is here. None names a libmpi: a rank loads its own.
 family_macro_openmpi := OPEN_MPI
 family_macro_mpich   := MPICH_VERSION
-$(HELPER_DIR)/collectives-%.so: lib/collectives/demos.c lib/collectives/module.h Makefile | prerequisites
-	@mkdir -p $(@D) $(BUILD)/obj
+MPI_PARTS            := session demos world
+$(HELPER_DIR)/collectives-%.so: $(MPI_PARTS:%=lib/collectives/%.c) $(wildcard lib/collectives/*.h) \
+                                lib/bench/world.h Makefile | prerequisites
+	@mkdir -p $(@D) $(BUILD)/obj/$*
 	@for mpicc in $(MPICC) mpicc.$*; do \
 	    $$mpicc -E -dM -include mpi.h -xc /dev/null 2>/dev/null | grep -qw $(family_macro_$*) || continue; \
-	    $$mpicc $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) -c -o $(BUILD)/obj/$*.o $< && \
-	    $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(BUILD)/obj/$*.o; exit; \
+	    for part in $(MPI_PARTS); do \
+	        $$mpicc $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) -c -o $(BUILD)/obj/$*/$$part.o \
+	            lib/collectives/$$part.c || exit; \
+	    done; \
+	    $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(MPI_PARTS:%=$(BUILD)/obj/$*/%.o); exit; \
 	done
 
 $(HOOK): lib/shim/sitecustomize.py

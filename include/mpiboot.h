@@ -285,14 +285,20 @@ MPIBOOT_API void mpiboot_job_cancel(mpiboot_job *job);
 /* Kills the job if it still runs, and waits for that. In a forked child it only frees memory. */
 MPIBOOT_API void mpiboot_job_free(mpiboot_job *job);
 
-/* ---- Collective demos ------------------------------------------------------------------------ */
+/* ---- Inside a rank --------------------------------------------------------------------------- */
 
 /*
  * Call on every rank of a job. Runs the demos over MPI_COMM_WORLD and checks their results; rank 0
- * tells `listener` (which may be NULL) of each. This is the only call that loads libmpi. It
+ * tells `listener` (which may be NULL) of each. Only this call and the next load libmpi. Each
  * initialises and finalises MPI unless the caller has initialised it. After an error, exit.
  */
 MPIBOOT_API int mpiboot_demo_run(mpiboot_callback *listener, void *data, mpiboot_error **err);
+/*
+ * Call on every rank of a job. Runs the benchmark that rank 0's MPIBOOT_FOR_BENCH options describe,
+ * and sends the table to rank 0's listener as TABLE events. Every rank gets MPIBOOT_E_INVALID for a
+ * size that does not fit, and MPIBOOT_E_WRONG for wrong results or a host or link that is too slow.
+ */
+MPIBOOT_API int mpiboot_bench_run(const mpiboot_config *config, mpiboot_error **err);
 
 #ifdef __cplusplus
 }

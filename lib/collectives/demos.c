@@ -1,12 +1,9 @@
 /* The demos. Each rank checks what it received, and all agree before rank 0 calls a demo passed. */
-#include "collectives/module.h"
+#include "collectives/session.h"
 
-#include <mpi.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
 enum {
     ITEMS = 10,
@@ -15,8 +12,7 @@ enum {
 
 struct demo {
     struct demo_request *request;
-    MPI_Comm world;
-    int rank, size;
+    struct session mpi;
     char result[160];
 };
 
@@ -31,23 +27,18 @@ static bool __attribute__((format(printf, 2, 3))) wrong(struct demo *demo, const
 
 static bool count_ranks_and_hosts(struct demo *demo)
 {
-    MPI_Comm host;
-    int local_rank;
-    MPI_Comm_split_type(demo->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_rank(host, &local_rank);
-    MPI_Comm_free(&host);
-    int first_here = local_rank == 0;
+    int first_here = session_first_here(&demo->mpi) == demo->mpi.rank;
     int hosts = 0;
-    MPI_Allreduce(&first_here, &hosts, 1, MPI_INT, MPI_SUM, demo->world);
+    MPI_Allreduce(&first_here, &hosts, 1, MPI_INT, MPI_SUM, demo->mpi.comm);
 
     const struct demo_request *promised = demo->request;
-    if (promised->ranks && demo->size != promised->ranks)
+    if (promised->ranks && demo->mpi.size != promised->ranks)
         return wrong(demo, "MPI counts %d of the %d ranks: the MPI library is not the launcher's",
-                     demo->size, promised->ranks);
+                     demo->mpi.size, promised->ranks);
     if (promised->hosts && hosts != promised->hosts)
         return wrong(demo, "MPI counts %d hosts, not %d", hosts, promised->hosts);
-    snprintf(demo->result, sizeof demo->result, "world: %d rank%s on %d host%s", demo->size,
-             demo->size == 1 ? "" : "s", hosts, hosts == 1 ? "" : "s");
+    snprintf(demo->result, sizeof demo->result, "world: %d rank%s on %d host%s", demo->mpi.size,
+             demo->mpi.size == 1 ? "" : "s", hosts, hosts == 1 ? "" : "s");
     return true;
 }
 
@@ -63,21 +54,21 @@ static bool point_to_point(struct demo *demo)
 {
     int sent[] = {0, 1, 2};
     int received[] = {-1, -1, -1};
-    int receiver = demo->size > 1 ? 1 : 0;
-    MPI_Sendrecv(sent, 3, MPI_INT, demo->rank == 0 ? receiver : MPI_PROC_NULL, 0, received, 3,
-                 MPI_INT, demo->rank == receiver ? 0 : MPI_PROC_NULL, 0, demo->world,
+    int receiver = demo->mpi.size > 1 ? 1 : 0;
+    MPI_Sendrecv(sent, 3, MPI_INT, demo->mpi.rank == 0 ? receiver : MPI_PROC_NULL, 0, received, 3,
+                 MPI_INT, demo->mpi.rank == receiver ? 0 : MPI_PROC_NULL, 0, demo->mpi.comm,
                  MPI_STATUS_IGNORE);
     snprintf(demo->result, sizeof demo->result, "point to point: rank 0 sent 0 1 2 to rank %d",
              receiver);
-    return demo->rank != receiver || counts_up(demo, "point to point", received, 3);
+    return demo->mpi.rank != receiver || counts_up(demo, "point to point", received, 3);
 }
 
 static bool broadcast(struct demo *demo)
 {
     int items[ITEMS];
     for (int i = 0; i < ITEMS; i++)
-        items[i] = demo->rank == 0 ? i : -1;
-    MPI_Bcast(items, ITEMS, MPI_INT, 0, demo->world);
+        items[i] = demo->mpi.rank == 0 ? i : -1;
+    MPI_Bcast(items, ITEMS, MPI_INT, 0, demo->mpi.comm);
     snprintf(demo->result, sizeof demo->result, "broadcast: every rank has 0 1 2 3 4 5 6 7 8 9");
     return counts_up(demo, "broadcast", items, ITEMS);
 }
@@ -86,12 +77,12 @@ static bool gather(struct demo *demo)
 {
     int own[ITEMS];
     for (int i = 0; i < ITEMS; i++)
-        own[i] = demo->rank;
-    int count = demo->rank == 0 ? ITEMS * demo->size : 0;
+        own[i] = demo->mpi.rank;
+    int count = demo->mpi.rank == 0 ? ITEMS * demo->mpi.size : 0;
     int *all = calloc((size_t)count + 1, sizeof *all);
     if (!all)
         return wrong(demo, "gather: out of memory");
-    MPI_Gather(own, ITEMS, MPI_INT, all, ITEMS, MPI_INT, 0, demo->world);
+    MPI_Gather(own, ITEMS, MPI_INT, all, ITEMS, MPI_INT, 0, demo->mpi.comm);
 
     double sum = 0;
     bool right = true;
@@ -105,10 +96,10 @@ static bool gather(struct demo *demo)
         return false;
 
     double average = count ? sum / count : -1;
-    double expected = (demo->size - 1) / 2.0;
-    MPI_Bcast(&average, 1, MPI_DOUBLE, 0, demo->world);
+    double expected = (demo->mpi.size - 1) / 2.0;
+    MPI_Bcast(&average, 1, MPI_DOUBLE, 0, demo->mpi.comm);
     snprintf(demo->result, sizeof demo->result, "gather: the average of %d integers is %g",
-             ITEMS * demo->size, average);
+             ITEMS * demo->mpi.size, average);
     return average == expected ||
            wrong(demo, "gather: the average is %g, not %g", average, expected);
 }
@@ -119,11 +110,11 @@ static bool allreduce_items(struct demo *demo, int count)
     if (!items)
         return wrong(demo, "allreduce: out of memory");
     for (int i = 0; i < count; i++)
-        items[i] = demo->rank + i;
-    MPI_Allreduce(MPI_IN_PLACE, items, count, MPI_LONG_LONG, MPI_SUM, demo->world);
+        items[i] = demo->mpi.rank + i;
+    MPI_Allreduce(MPI_IN_PLACE, items, count, MPI_LONG_LONG, MPI_SUM, demo->mpi.comm);
 
     bool right = true;
-    long long ranks = demo->size;
+    long long ranks = demo->mpi.size;
     for (int i = 0; right && i < count; i++) {
         long long expected = ranks * (ranks - 1) / 2 + ranks * i;
         if (items[i] != expected)
@@ -150,57 +141,23 @@ static bool large_allreduce(struct demo *demo)
     return allreduce_items(demo, LARGE_ITEMS);
 }
 
-/*
- * MPICH on UCX over TCP hangs in MPI_Finalize if a rank stops answering before a peer has flushed
- * what it sent there. A rank that has sent to every peer stays until each has answered; and after a
- * pause, that answer can only come from the peer's own MPI_Finalize, and not from an earlier call.
- */
-static void finalize(const struct demo *demo)
-{
-    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
-    int len;
-    MPI_Get_library_version(version, &len);
-    if (demo->size > 1 && strstr(version, "ch4:ucx")) {
-        for (int step = 1, from; step < demo->size; step++)
-            MPI_Sendrecv(&demo->rank, 1, MPI_INT, (demo->rank + step) % demo->size, 0, &from, 1,
-                         MPI_INT, (demo->rank + demo->size - step) % demo->size, 0, MPI_COMM_WORLD,
-                         MPI_STATUS_IGNORE);
-        nanosleep(&(struct timespec){.tv_nsec = 500000000}, NULL);
-    }
-    MPI_Finalize();
-}
-
 /* A rank that finds a fault leaves at once, and its exit ends the job; the rest wait at the
  * barrier. */
-static bool run_demos(struct demo_request *request)
+bool run_demos(struct demo_request *request)
 {
     static bool (*const demos[])(struct demo *) = {
         count_ranks_and_hosts, point_to_point, broadcast, gather, small_allreduce, large_allreduce};
     struct demo demo = {.request = request};
-    int initialized;
-    int finalized;
-    MPI_Initialized(&initialized);
-    MPI_Finalized(&finalized);
-    if (finalized)
-        return wrong(&demo, "MPI has been finalized, and cannot be used again");
-    if (!initialized)
-        MPI_Init(NULL, NULL);
-    MPI_Comm_dup(MPI_COMM_WORLD, &demo.world); /* apart from the caller's own messages */
-    MPI_Comm_rank(demo.world, &demo.rank);
-    MPI_Comm_size(demo.world, &demo.size);
+    if (!session_start(&demo.mpi))
+        return wrong(&demo, FINALIZED_MESSAGE);
 
     for (size_t i = 0; i < sizeof demos / sizeof *demos; i++) {
         if (!demos[i](&demo))
             return false;
-        MPI_Barrier(demo.world);
-        if (demo.rank == 0)
+        MPI_Barrier(demo.mpi.comm);
+        if (demo.mpi.rank == 0)
             request->on_passed(request->arg, demo.result);
     }
-    MPI_Comm_free(&demo.world);
-    if (!initialized)
-        finalize(&demo);
+    session_finish(&demo.mpi);
     return true;
 }
-
-__attribute__((visibility("default"))) extern const struct module mpiboot_collectives;
-const struct module mpiboot_collectives = {MODULE_ABI, run_demos};

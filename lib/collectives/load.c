@@ -1,8 +1,11 @@
-/* The library's side of the demos: loading the module, inside a rank. */
+/* The library's side of the demos and the benchmark: loading the module, inside a rank. */
+#include "collectives/load.h"
+
 #include "base/env.h"
 #include "base/error.h"
 #include "base/listener.h"
 #include "base/parse.h"
+#include "bench/results.h"
 #include "collectives/module.h"
 #include "sys/helpers.h"
 
@@ -69,26 +72,23 @@ static int load_mpi(const struct family **chosen, mpiboot_error **err)
                 "cannot load MPI: %s", dlerror());
 }
 
-static const struct module *load(mpiboot_error **err)
+static int load(const struct module **out, const char *helper_dir, mpiboot_error **err)
 {
     const struct family *family;
     struct buf path = {0};
-    const struct module *module = NULL;
-    if (helpers_find(getenv_nonblank("MPIBOOT_HELPER_DIR"), &path, err) == MPIBOOT_OK &&
-        load_mpi(&family, err) == MPIBOOT_OK) {
+    int rc = helpers_find(helper_dir, &path, err);
+    if (rc == MPIBOOT_OK && (rc = load_mpi(&family, err)) == MPIBOOT_OK) {
         buf_printf(&path, "/collectives-%s.so", family->name);
         void *handle = dlopen(buf_str(&path), RTLD_NOW);
-        if (!(module = handle ? dlsym(handle, MODULE_SYMBOL) : NULL)) {
-            error_set(err, MPIBOOT_E_SYSTEM, family->hint,
+        if (!(*out = handle ? dlsym(handle, MODULE_SYMBOL) : NULL))
+            rc = fail(err, MPIBOOT_E_SYSTEM, family->hint,
                       "the collectives are not built for this MPI: %s", dlerror());
-        } else if (module->abi != MODULE_ABI) {
-            error_set(err, MPIBOOT_E_SYSTEM, family->hint, "%s is from another version of mpiboot",
+        else if ((*out)->abi != MODULE_ABI)
+            rc = fail(err, MPIBOOT_E_SYSTEM, family->hint, "%s is from another version of mpiboot",
                       buf_str(&path));
-            module = NULL;
-        }
     }
     buf_free(&path);
-    return module;
+    return rc;
 }
 
 static int promised(const char *variable)
@@ -105,17 +105,53 @@ static void on_passed(void *listener, const char *line)
 
 int mpiboot_demo_run(mpiboot_callback *listener, void *data, mpiboot_error **err)
 {
-    mpiboot_error *error = NULL;
-    const struct module *module = load(&error);
-    if (!module) {
-        int code = mpiboot_error_code(error);
-        error_pass(err, error);
-        return code;
-    }
+    const struct module *module;
+    int rc = load(&module, getenv_nonblank("MPIBOOT_HELPER_DIR"), err);
+    if (rc < 0)
+        return rc;
 
     struct demo_request request = {promised("WORLD_SIZE"), promised("GROUP_WORLD_SIZE"), on_passed,
                                    &(struct listener){listener, data}, ""};
     if (module->run_demos(&request))
         return MPIBOOT_OK;
     return fail(err, MPIBOOT_E_WRONG, NULL, "%s", request.failure);
+}
+
+static bool use_world(const struct world *world, void *arg)
+{
+    struct bench *bench = arg;
+    int ranks = promised("WORLD_SIZE");
+    if (!ranks || ranks == world->size)
+        return bench_take_part(bench, world);
+    error_set(&bench->error, MPIBOOT_E_WRONG, NULL,
+              "MPI counts %d of the %d ranks: the MPI library is not the launcher's", world->size,
+              ranks);
+    return false;
+}
+
+void bench_over_mpi(struct bench *bench, const mpiboot_config *config)
+{
+    const struct module *module;
+    if (bench_plan_read(&bench->plan, config, &bench->error) == MPIBOOT_OK &&
+        load(&module, config_text(config, OPT_HELPER_DIR), &bench->error) == MPIBOOT_OK &&
+        !module->lend_world(use_world, bench))
+        error_set(&bench->error, MPIBOOT_E_INVALID, "initialize MPI yourself, to use it twice",
+                  FINALIZED_MESSAGE);
+}
+
+static bool show_record(void *results, const json_t *record)
+{
+    return bench_results_take(results, record) == MPIBOOT_OK;
+}
+
+int mpiboot_bench_run(const mpiboot_config *config, mpiboot_error **err)
+{
+    struct bench_results results = {.listener = &config->listener};
+    struct bench bench = {.on_record = show_record, .arg = &results};
+    bench_over_mpi(&bench, config);
+    bench_results_clear(&results);
+
+    int rc = bench.error ? mpiboot_error_code(bench.error) : MPIBOOT_OK;
+    error_pass(err, bench.error);
+    return rc;
 }

@@ -4,9 +4,13 @@
  */
 #pragma once
 
+#include "bench/world.h"
+
 #include <stdbool.h>
 
-enum { MODULE_ABI = 1 };
+enum { MODULE_ABI = 2 };
+
+#define FINALIZED_MESSAGE "MPI has been finalized, and cannot be used again"
 
 struct demo_request {
     int ranks, hosts;                               /* what the launcher promised, or 0 */
@@ -15,9 +19,14 @@ struct demo_request {
     char failure[256];
 };
 
+/* Returns whether all ranks are leaving together, without which finalizing MPI would hang. */
+typedef bool world_user(const struct world *world, void *arg);
+
 struct module {
     int abi;
     bool (*run_demos)(struct demo_request *request);
+    /* Returns false, and calls nothing, if MPI has been finalized. */
+    bool (*lend_world)(world_user *use, void *arg);
 };
 
 #define MODULE_SYMBOL "mpiboot_collectives"

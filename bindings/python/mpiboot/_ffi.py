@@ -119,6 +119,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "mpiboot_job_cancel": (None, HANDLE),
     "mpiboot_job_free": (None, HANDLE),
     "mpiboot_demo_run": (c_int, CALLBACK, DATA, ERR),
+    "mpiboot_bench_run": (c_int, HANDLE, ERR),
 }
 
 

@@ -1,0 +1,33 @@
+/* The benchmark's report as text. What a report lacks is drawn as 0 or as nothing. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/json.h"
+
+/* columns.c. A collective, in nccl-tests' layout. */
+void draw_header(struct buf *out, const json_t *report);
+void draw_row(struct buf *out, const json_t *row);
+void draw_footer(struct buf *out, const json_t *report);
+
+/* heat.c. The pairs, as two heat maps and what stands out in them. */
+void draw_pairs(struct buf *out, const json_t *report, bool colour);
+
+static inline double real_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static inline long long integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static inline const char *string_of(const json_t *value)
+{
+    return json_is_string(value) ? json_string_value(value) : "";
+}
+
+static inline const char *string_at(const json_t *object, const char *key)
+{
+    return string_of(json_object_get(object, key));
+}
