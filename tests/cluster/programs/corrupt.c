@@ -1,13 +1,16 @@
-/* Preloaded into the demo, this spoils one bit of what the MPI call named in CORRUPT delivers. */
+/* Preloaded into ranks, this spoils one bit of what the MPI call named in CORRUPT delivers. */
 #include <mpi.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static int spoil(int rc, const char *call, void *received)
 {
     const char *chosen = getenv("CORRUPT");
-    if (chosen && strcmp(chosen, call) == 0)
+    if (chosen && strcmp(chosen, call) == 0) {
         *(char *)received ^= 1;
+        printf("spoiling %s\n", call);
+    }
     return rc;
 }
 
