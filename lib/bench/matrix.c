@@ -113,7 +113,7 @@ static bool is_confirmed(const struct matrix *matrix, enum measure measure, int 
 
 /*
  * A host is to blame if three in four of its links are slow, and more than one is confirmed.
- * Returns the median of those that are, or 0.
+ * Returns the median of those that are, or 0; of two in the middle, the better.
  */
 static double value_of_slow_host(const struct matrix *matrix, enum measure measure, int host)
 {
@@ -126,7 +126,13 @@ static double value_of_slow_host(const struct matrix *matrix, enum measure measu
     }
     if (confirmed < 2 || 4 * slow < 3 * (matrix->hosts - 1))
         return 0;
-    return median_of_best(matrix, measure, confirmed, confirmed);
+    return median_of_best(matrix, measure, confirmed, confirmed - 1);
+}
+
+/* Whether a link is no worse than can be put down to one of its ends. */
+static bool is_explained(enum measure measure, double value, double slow_host)
+{
+    return slow_host > 0 && slowdown_of(measure, value, slow_host) < measures[measure].slow;
 }
 
 /* Of a host, if `b` is `a`. The array stays in order: by measure, then the worst first. */
@@ -174,10 +180,15 @@ json_t *matrix_findings(const struct matrix *matrix)
             if (slow_hosts[host] > 0)
                 add_finding(&findings, matrix, measure, host, host, slow_hosts[host]);
         }
-        for (int a = 0; a < matrix->hosts; a++)
-            for (int b = a + 1; b < matrix->hosts; b++)
-                if (slow_hosts[a] + slow_hosts[b] == 0 && is_confirmed(matrix, measure, a, b))
-                    add_finding(&findings, matrix, measure, a, b, value_of(matrix, measure, a, b));
+        for (int a = 0; a < matrix->hosts; a++) {
+            for (int b = a + 1; b < matrix->hosts; b++) {
+                double value = value_of(matrix, measure, a, b);
+                if (is_confirmed(matrix, measure, a, b) &&
+                    !is_explained(measure, value, slow_hosts[a]) &&
+                    !is_explained(measure, value, slow_hosts[b]))
+                    add_finding(&findings, matrix, measure, a, b, value);
+            }
+        }
     }
     free(slow_hosts);
     return findings;

@@ -286,6 +286,11 @@ TEST(only_gross_and_confirmed_slowness_fails_and_the_worst_comes_first)
     matrix_hop(&matrix, 9, 10)->times_alone = CONFIRMATIONS - 1;
     check_findings(&matrix, "!bandwidth h5h6, !bandwidth h3h4, bandwidth h2, latency h0h1");
 
+    matrix = sound_matrix(3, 0);
+    slow_down(&matrix, 0, 1, 4);
+    slow_down(&matrix, 0, 2, 0.1);
+    check_findings(&matrix, "!bandwidth h0h2, bandwidth h0");
+
     matrix = sound_matrix(2, 0);
     slow_down(&matrix, 0, 1, 0.001);
     check_findings(&matrix, "");
