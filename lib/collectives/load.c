@@ -107,7 +107,7 @@ int mpiboot_demo_run(mpiboot_callback *listener, void *data, mpiboot_error **err
 {
     const struct module *module;
     int rc = load(&module, getenv_nonblank("MPIBOOT_HELPER_DIR"), err);
-    if (rc < 0)
+    if (rc != MPIBOOT_OK)
         return rc;
 
     struct demo_request request = {promised("WORLD_SIZE"), promised("GROUP_WORLD_SIZE"), on_passed,

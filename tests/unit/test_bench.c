@@ -142,7 +142,7 @@ static int64_t wrong_after_reducing(enum datatype datatype, enum reduction reduc
         int8_t bytes[ELEMENTS];
         float floats[ELEMENTS];
     } input, output;
-    double totals[ELEMENTS];
+    double totals[ELEMENTS] = {0};
     struct call call = {ALLREDUCE, datatype, reduction, 0, ELEMENTS, &input, &output};
     struct pattern pattern = {&call, 0, ranks, 7};
     for (; pattern.rank < ranks; pattern.rank++) {
