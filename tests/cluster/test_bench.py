@@ -118,7 +118,8 @@ def test_pairs_finds_the_link_that_was_slowed(testbed):
 
     # Ranks that spin would starve each other, as these hosts share their CPUs.
     args = ["-x", "OMPI_MCA_mpi_yield_when_idle=1", "--report", "report.json"]
-    job = bench(hosts, "--pairs", "-e", "256K", "-H", "a:1,b:2,c:1", *args)
+    mpi_leaks = ["-x", "LSAN_OPTIONS=detect_leaks=0"]
+    job = bench(hosts, "--pairs", "-e", "256K", "-H", "a:1,b:2,c:1", *args, *mpi_leaks)
     job.expect(1, "the link between a and c is slow: its bandwidth is ")
     assert "FAILED: the link between a and c is slow" in job.leader.out
     assert "█" in [line for line in job.leader.out.splitlines() if line.startswith("   2 c")][1]
