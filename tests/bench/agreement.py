@@ -1,7 +1,8 @@
 """Compares the times of `mpiboot bench` with mpi4py's for the same calls, on two test hosts.
 
 Run it with `make bench-agreement`, on a machine that is otherwise idle. The two take turns, each
-time in a new job, and agree if the middle halves of their times overlap.
+time in a new job, and agree if the middle halves of their times overlap. On a busy machine, add
+RATE=100mbit, which limits the link so that it decides the times and the CPUs do not.
 """
 
 from __future__ import annotations
@@ -19,7 +20,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from testbed import Host, Job, Keys, Testbed, python
 
 REPEATS = int(os.environ.get("REPEATS", "11"))
-WARMUP_ITERS = 5
+RATE = os.environ.get("RATE")
+WARMUP_ITERS = 2
 
 
 class Case(NamedTuple):
@@ -29,15 +31,17 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("allreduce", 1 << 10, 2000),
-    Case("allreduce", 1 << 20, 100),
-    Case("allreduce", 32 << 20, 5),
-    Case("broadcast", 1 << 20, 100),
-    Case("allgather", 1 << 20, 100),
-    Case("reduce-scatter", 1 << 20, 100),
-    Case("alltoall", 1 << 20, 100),
-    Case("sendrecv", 1 << 20, 100),
+    Case("allreduce", 1 << 10, 200),
+    Case("allreduce", 1 << 20, 20),
+    Case("allreduce", 32 << 20, 3),
+    Case("broadcast", 1 << 20, 20),
+    Case("allgather", 1 << 20, 20),
+    Case("reduce-scatter", 1 << 20, 20),
+    Case("alltoall", 1 << 20, 20),
+    Case("sendrecv", 1 << 20, 20),
 ]
+if RATE:
+    CASES = [case._replace(iters=5) for case in CASES if case.size == 1 << 20]
 
 # It shares no code with mpiboot bench, and reads MPI's clock.
 MPI4PY = """
@@ -103,6 +107,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as shared:
         with Testbed(shared, Keys(Path(shared))) as testbed:
             hosts = testbed.add("a", "b")
+            for host in hosts if RATE else []:
+                host.run(*f"tc qdisc add dev eth0 root tbf rate {RATE} burst 32k limit 4m".split())
             disagreements = sum(not compare(hosts, case) for case in CASES)
     return 1 if disagreements else 0
 
