@@ -2,6 +2,7 @@
 #include "collectives/session.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 #include <time.h>
 
@@ -93,14 +94,30 @@ static void spread(const struct world *world, void *data, size_t size)
     MPI_Bcast(data, (int)size, MPI_BYTE, 0, comm_of(world));
 }
 
+/* Two ranks that spin on one CPU would each wait out the other's time slice, and seem slow. */
+static void yield_until_done(MPI_Request request)
+{
+    for (int done;; sched_yield()) {
+        MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+        if (done)
+            return;
+    }
+}
+
 static void send_bytes(const struct world *world, int to, const void *data, size_t size)
 {
-    MPI_Send(data, (int)size, MPI_BYTE, to, 0, comm_of(world));
+    MPI_Request request;
+    MPI_Isend(data, (int)size, MPI_BYTE, to, 0, comm_of(world), &request);
+    yield_until_done(request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void receive_bytes(const struct world *world, int from, void *data, size_t size)
 {
-    MPI_Recv(data, (int)size, MPI_BYTE, from, 0, comm_of(world), MPI_STATUS_IGNORE);
+    MPI_Request request;
+    MPI_Irecv(data, (int)size, MPI_BYTE, from, 0, comm_of(world), &request);
+    yield_until_done(request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 /* MPI has no descriptor to sleep on, and moves messages only while it is being called. */
