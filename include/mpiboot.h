@@ -4,13 +4,17 @@
  * Errors     A function that can fail returns a negative MPIBOOT_E_* code and, if `err` is not
  *            NULL, stores an error there for the caller to free. `*err` must start as NULL; an
  *            error already there is kept, since the first cause is the one that matters.
- * Ownership  Inputs are copied. An object delivered through `out` is the caller's, and is NULL
- *            after a failure. A returned const pointer lives as long as the handle it came from.
- *            Every _free function accepts NULL.
- * Threads    Handles are independent. One thread uses a handle at a time, except where noted.
+ * Ownership  Inputs are copied, and a config may be freed once it has been used. An object
+ *            delivered through `out` is the caller's, and is NULL after a failure. A returned const
+ *            pointer lives as long as its handle, except where noted. Every _free function accepts
+ *            NULL; other functions need a handle.
+ * Threads    Handles are independent. One thread uses a handle at a time, except where noted, and
+ *            none while it is being freed. Variables are read, so do not setenv() meanwhile.
  * Manners    The library installs no signal handler, changes no signal mask, variable or
  *            directory, reaps only its own children, and logs only to a listener.
- * Structs    The library allocates every public struct, and only ever appends members.
+ * Growth     Later versions add options, error codes, kinds of event, causes and JSON keys, so
+ *            allow for ones that you do not know. They append to structs, so only the library may
+ *            make one.
  */
 #ifndef MPIBOOT_H
 #define MPIBOOT_H
@@ -22,6 +26,7 @@ extern "C" {
 #endif
 
 #define MPIBOOT_VERSION "0.1.0"
+#define MPIBOOT_VERSION_HEX 0x000100 /* a byte for each part, for #if */
 
 #define MPIBOOT_API __attribute__((visibility("default")))
 
@@ -32,7 +37,7 @@ MPIBOOT_API const char *mpiboot_version(void);
 
 enum {
     MPIBOOT_OK = 0,
-    MPIBOOT_PENDING = 1,      /* a wait returned before the end; call it again */
+    MPIBOOT_PENDING = 1,      /* a wait returned before the end, maybe early; call it again */
     MPIBOOT_E_NOMEM = -1,     /* out of memory */
     MPIBOOT_E_INVALID = -2,   /* a bad option, file or variable */
     MPIBOOT_E_SYSTEM = -3,    /* the operating system refused, or the installation is damaged */
@@ -40,7 +45,7 @@ enum {
     MPIBOOT_E_TIMEOUT = -5,   /* some hosts were not ready in time */
     MPIBOOT_E_CANCELLED = -6, /* the caller cancelled the wait */
     MPIBOOT_E_REFUSED = -7,   /* a host can never become ready, as when its key has changed */
-    MPIBOOT_E_WRONG = -8      /* a collective gave a wrong result */
+    MPIBOOT_E_WRONG = -8      /* a collective gave a wrong result, or a link is far too slow */
 };
 
 typedef struct mpiboot_error mpiboot_error;
@@ -68,7 +73,7 @@ enum {
     MPIBOOT_EVENT_TABLE = 9   /* whole lines of what a doctor, bench or sweep has found */
 };
 
-/* Valid until the callback returns. Ignore kinds that you do not know. */
+/* Valid until the callback returns. */
 typedef struct mpiboot_event {
     int kind;
     int rank;         /* -1 for a message, and for output of MPI's own processes */
@@ -89,7 +94,7 @@ typedef void mpiboot_callback(const mpiboot_event *event, void *data);
 typedef struct mpiboot_queue mpiboot_queue;
 
 MPIBOOT_API int mpiboot_queue_new(mpiboot_queue **out, mpiboot_error **err);
-/* Adds a copy of the event. The queue has no limit, so empty it after each wait. */
+/* Adds a copy of one of the library's events. There is no limit, so pop after each wait. */
 MPIBOOT_API void mpiboot_queue_push(const mpiboot_event *event, void *queue);
 /*
  * Takes the oldest event, which is valid until the next pop; NULL if there is none. If memory ran
@@ -126,15 +131,21 @@ MPIBOOT_API const mpiboot_option *mpiboot_option_at(size_t index);
 
 typedef struct mpiboot_config mpiboot_config;
 
-/* Starts from the defaults and the MPIBOOT_* variables. */
+/* Starts from the defaults and the MPIBOOT_* variables, and fails if one of those is bad. */
 MPIBOOT_API int mpiboot_config_new(mpiboot_config **out, mpiboot_error **err);
-/* Sets an option, beating its variable. "env" and "variant" add up; others keep the last. */
+/*
+ * Sets an option, beating its variable. "env" and "variant" add up; the others keep the last value.
+ * A NULL value unsets it.
+ */
 MPIBOOT_API int mpiboot_config_set(mpiboot_config *config, const char *name, const char *value,
                                    mpiboot_error **err);
 /* Sets what every rank runs. `argv` ends with NULL, and reaches the ranks byte for byte. */
 MPIBOOT_API int mpiboot_config_set_program(mpiboot_config *config, const char *const *argv,
                                            mpiboot_error **err);
-/* Messages and rank events go to `listener`. Rank events are delivered on the leader. */
+/*
+ * Messages go to `listener`, and on the leader, rank events and tables too. Here and for a sink,
+ * `data` must last as long as the handles that are started from this config.
+ */
 MPIBOOT_API void mpiboot_config_set_listener(mpiboot_config *config, mpiboot_callback *listener,
                                              void *data);
 /*
@@ -196,7 +207,7 @@ MPIBOOT_API int mpiboot_readiness_start(mpiboot_readiness **out, const mpiboot_c
  */
 MPIBOOT_API int mpiboot_readiness_wait(mpiboot_readiness *readiness, int timeout_ms,
                                        mpiboot_error **err);
-/* One host's state, valid until the next call on the handle; NULL past the last host. */
+/* One host's state, valid until any next call on the handle; NULL past the last host. */
 MPIBOOT_API const mpiboot_probe *mpiboot_readiness_probe(mpiboot_readiness *readiness,
                                                          size_t index);
 /* Every host's state as JSON, valid likewise; NULL if memory ran out. */
@@ -216,7 +227,7 @@ MPIBOOT_API int mpiboot_argv_build(mpiboot_argv **out, const mpiboot_config *con
 MPIBOOT_API const char *const *mpiboot_argv_words(const mpiboot_argv *argv);
 /* The words quoted so that a shell reads them back unchanged. */
 MPIBOOT_API const char *mpiboot_argv_shell(const mpiboot_argv *argv);
-/* The words as a JSON array; NULL if one is not UTF-8, which JSON cannot hold. */
+/* The words as a JSON array; NULL if one is not UTF-8, or if memory ran out. */
 MPIBOOT_API const char *mpiboot_argv_json(const mpiboot_argv *argv);
 MPIBOOT_API void mpiboot_argv_free(mpiboot_argv *argv);
 
@@ -224,7 +235,7 @@ MPIBOOT_API void mpiboot_argv_free(mpiboot_argv *argv);
 
 typedef struct mpiboot_job mpiboot_job;
 
-/* How a job ended. Every host that is still in touch gets the same one. */
+/* How a job ended. Every host still in touch gets the same, but the leader's report has more. */
 typedef struct mpiboot_outcome {
     int status;         /* what the mpiboot command exits with */
     const char *result; /* "succeeded", "failed" or "stopped" */
@@ -236,7 +247,8 @@ typedef struct mpiboot_outcome {
 
 /*
  * Starts this host's part in a job, and returns at once. A helper process supervises the job, so
- * it goes on between waits, and it ends on all hosts if the calling process dies.
+ * it goes on between waits, and it ends on all hosts if the calling process dies. A start that
+ * fails writes the report and the platform's failure file, as a job that fails does.
  */
 MPIBOOT_API int mpiboot_job_start(mpiboot_job **out, const mpiboot_config *config,
                                   mpiboot_error **err);
@@ -247,30 +259,29 @@ MPIBOOT_API int mpiboot_job_start(mpiboot_job **out, const mpiboot_config *confi
  */
 MPIBOOT_API int mpiboot_job_start_training(mpiboot_job **out, const mpiboot_config *config,
                                            mpiboot_error **err);
-/*
- * The same for the jobs that check a cluster. Each passes if its status is 0. On the leader, the
- * listener gets the findings as TABLE events, and the report has them under the check's name.
- *
- * demo    runs mpiboot_demo_run on every rank, whose output says what passed.
- * doctor  compares the hosts, and the program on them if one is set; tries every pair; runs the
- * demo. bench   times a collective over a range of sizes, or every pair of hosts. sweep   runs the
- * program under each "variant", and compares the results.
- */
+/* The same for a job whose ranks call mpiboot_demo_run, in place of the configured program. */
 MPIBOOT_API int mpiboot_job_start_demo(mpiboot_job **out, const mpiboot_config *config,
                                        mpiboot_error **err);
+/*
+ * The next three check a cluster, which passes if the status is 0. On the leader, the listener gets
+ * the findings as TABLE events, and the report has them under "doctor", "bench" or "sweep".
+ */
+/* Compares the hosts, and the program on them if one is set; tries every pair; runs the demos. */
 MPIBOOT_API int mpiboot_job_start_doctor(mpiboot_job **out, const mpiboot_config *config,
                                          mpiboot_error **err);
+/* Times a collective over a range of sizes, or with "pairs", the links between all hosts. */
 MPIBOOT_API int mpiboot_job_start_bench(mpiboot_job **out, const mpiboot_config *config,
                                         mpiboot_error **err);
+/* Runs the configured program under each "variant", and compares the results. */
 MPIBOOT_API int mpiboot_job_start_sweep(mpiboot_job **out, const mpiboot_config *config,
                                         mpiboot_error **err);
 /*
  * Delivers events for up to `timeout_ms` (no limit if negative). Returns MPIBOOT_OK once the job
  * has ended, well or badly, and its processes on this host are gone. Otherwise returns
- * MPIBOOT_PENDING, which it does early if a signal handler ran.
+ * MPIBOOT_PENDING, which it does early if a signal handler ran. After an error, free the job.
  */
 MPIBOOT_API int mpiboot_job_wait(mpiboot_job *job, int timeout_ms, mpiboot_error **err);
-/* For your own event loop: readable whenever mpiboot_job_wait(job, 0, ...) has something to do. */
+/* To poll in your own loop, not to read or close: readable whenever a wait has something to do. */
 MPIBOOT_API int mpiboot_job_fd(const mpiboot_job *job);
 /* NULL until a wait has returned MPIBOOT_OK. */
 MPIBOOT_API const mpiboot_outcome *mpiboot_job_outcome(const mpiboot_job *job);

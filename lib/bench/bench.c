@@ -1,8 +1,10 @@
 /* What comes before and after the measuring: counting heads, refusing a plan, and agreeing. */
 #include "bench/bench.h"
 
+#include "base/env.h"
 #include "base/error.h"
 #include "bench/figure.h"
+#include "sys/helpers.h"
 #include "sys/memory.h"
 #include "sys/resolve.h"
 
@@ -12,7 +14,8 @@
 static struct bench_member own_entry(const struct world *world)
 {
     struct bench_member own = {"", getpid(), world->first_here, memory_available("")};
-    snprintf(own.host, sizeof own.host, "%s", system_host_name().text);
+    const char *listed = getenv_nonblank(LISTED_NAME_VARIABLE);
+    snprintf(own.host, sizeof own.host, "%s", listed ? listed : system_host_name().text);
     return own;
 }
 

@@ -1,8 +1,7 @@
 /* Writing roff on stdout: escapes, fonts, and source lines of a length that its linters accept. */
 #pragma once
 
-/* Ends the line of text, if one is begun, and writes a request such as ".TP" on a line of its own.
- */
+/* Ends any line of text, and writes a request such as ".TP" on a line of its own. */
 void roff_request(const char *request);
 /* A request whose argument is the text that follows, until roff_end_line(). */
 void roff_begin_request(const char *request);

@@ -18,6 +18,9 @@ enum { CALLER_FD = 3, SIGNALS_FD = 4 };
 /* Tells a rank the folder that its launcher is in, so that the demos load the same MPI. */
 #define MPI_DIR_VARIABLE "MPIBOOT_LAUNCHER_DIR"
 
+/* Tells a rank its host's name in the list, which the system's name need not be. */
+#define LISTED_NAME_VARIABLE "_MPIBOOT_HOST"
+
 /* The variable that leads a helper to its supervisor's folder, and the sockets in that. */
 #define SCRATCH_VARIABLE "_MPIBOOT_SCRATCH"
 #define KEEPER_SOCKET "keepers"

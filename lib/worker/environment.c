@@ -170,6 +170,7 @@ void environment_for_rank(const struct worker *worker, const struct rank *rank,
     undo_mpi_variables(worker, changes);
     env_set(changes, "PWD", "%s", buf_str(&worker->directory));
     env_set(changes, MPI_DIR_VARIABLE, "%s", worker->job.mpi_dir);
+    env_set(changes, LISTED_NAME_VARIABLE, "%s", worker->job.name);
     add_torchrun_variables(worker, rank, changes);
     for (size_t i = 0; i < worker->job.variables.count; i++)
         env_put(changes, worker->job.variables.items[i]);

@@ -98,9 +98,10 @@ def test_a_wrong_result_fails_every_host_and_chatter_stays_out_of_the_table(test
 
 
 def test_a_size_that_one_host_has_no_room_for_is_refused(testbed):
-    hosts = testbed.add("a", "b")
+    hosts = testbed.add("a", "b", system_name="unlisted")
     hosts[1].write("/root/meminfo", "MemAvailable: 1024000 kB\n")
     hosts[1].run("mount", "--bind", "/root/meminfo", "/proc/meminfo")
+    hosts[0].env["MPIBOOT_CURRENT_HOST"], hosts[1].env["MPIBOOT_CURRENT_HOST"] = "a", "b"
     job = bench(hosts, "-H", "a:1,b:2", "-b", "8", "-e", "256M", "-f", "2")
     job.expect(2, "a size of 256M does not fit in memory on b, which has 1000M free for 2 ranks")
     assert "the largest size that fits is 150M" in job.leader.last_words and not job.leader.out

@@ -227,3 +227,11 @@ def test_from_python(tmp_path):
     assert lines[:2] == ["refused"] * 2 and lines[2].startswith("variant")
     report = json.loads(lines[-1])
     assert (report["status"], outcomes(report)) == (1, {"base": "passed", "bad": "failed"})
+
+
+def test_our_own_benchmark_can_be_the_program(mpiboot):
+    inner = [BUILD / "bin/mpiboot", "bench", "-b", "1K", "-e", "2K", "-f", "2", "--iters", "2"]
+    args = ["--variant", "a", "--variant", "b:X=1", "--repeats", "1", "-n", "2", "--json"]
+    rows = json.loads(mpiboot("sweep", *args, "--", *inner).out)["sweep"]["rows"]
+    assert sorted(row["bytes"] for row in rows) == [1024, 1024, 2048, 2048]
+    assert all([result["runs"] for result in row["results"]] == [1, 1] for row in rows)

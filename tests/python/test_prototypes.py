@@ -59,3 +59,5 @@ def test_constants(package):
     assert constants("EVENT_") == {kind.name: kind for kind in package.EventKind}
     assert constants("")["PENDING"] == package._ffi.PENDING
     assert f'MPIBOOT_VERSION "{package.__version__}"' in HEADER
+    parts = bytes(map(int, package.__version__.split(".")))
+    assert f"MPIBOOT_VERSION_HEX 0x{parts.hex()} " in HEADER

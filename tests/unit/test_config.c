@@ -28,6 +28,8 @@ TEST(setting_beats_a_variable_and_its_rivals_variable)
     CHECK_NUMBER(config_number(config, OPT_TIMEOUT), 3600000);
     CHECK_NUMBER(config->values[OPT_ENV].count, 2);
     CU_ASSERT(!config_has(config, OPT_SECRET) && !config_has(config, OPT_NP));
+    CHECK_NUMBER(mpiboot_config_set(config, "peer-timeout", NULL, NULL), MPIBOOT_OK);
+    CHECK_NUMBER(config_number(config, OPT_PEER_TIMEOUT), 60000);
     mpiboot_config_free(config);
 }
 
