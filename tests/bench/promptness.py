@@ -1,85 +1,69 @@
-"""How soon a job on three test hosts starts and ends. Run it with `make bench`, as root."""
+"""How soon every host has exited, once something has ended the job."""
 
 from __future__ import annotations
 
 import os
 import signal
-import statistics
-import sys
-import tempfile
 import time
-from pathlib import Path
+from functools import partial
+from typing import Callable
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from cluster import cluster
+from figures import Target, interleave, row, table
+from testbed import Host, Job, python
 
-from testbed import Job, Keys, Testbed, python
-
-REPEATS = int(os.environ.get("REPEATS", "11"))
+HOSTS = 3
+SLOTS = 2
 UP = "import sys, time; from mpi4py import MPI; MPI.COMM_WORLD.Barrier(); print('up')\n"
 STAMP = "print('at', time.monotonic())"
 
 
-def last_exit(commands):
-    for command in commands:
-        command.wait()
-    return max(command.ended for command in commands)
+def start(hosts: list[Host], pushed: bool, code: str) -> Job:
+    return Job(hosts, "--slots", str(SLOTS), *python(UP + code), pushed=pushed)
 
 
-def last_stamp(job):
+def last_exit(job: Job, status: int) -> float:
+    return max(command.ended for command in job.expect(status).commands)
+
+
+def last_stamp(job: Job) -> float:
     return max(float(line.split()[-1]) for line in job.lines() if "] at " in line)
 
 
-def whole_job(hosts, pushed):
-    job = Job(hosts, "--slots", "2", "true", pushed=pushed).expect()
-    return last_exit(job.commands) - min(command.began for command in job.commands)
+def after_code(code: str, status: int, hosts: list[Host], pushed: bool) -> float:
+    job = start(hosts, pushed, code)
+    return last_exit(job, status) - last_stamp(job)
 
 
-def after_success(hosts, pushed):
-    job = Job(hosts, "--slots", "2", *python(f"{UP}MPI.Finalize(); {STAMP}"), pushed=pushed)
-    return last_exit(job.expect().commands) - last_stamp(job)
+def after_signal(
+    victim: Callable[[Job], int], signo: int, status: int, hosts: list[Host], pushed: bool
+) -> float:
+    job = start(hosts, pushed, "time.sleep(999)").wait_for("] up", HOSTS * SLOTS)
+    pid = victim(job)
+    began = time.monotonic()
+    os.kill(pid, signo)
+    return last_exit(job, status) - began
 
 
-def after_exception(hosts, pushed):
-    code = f"{UP}if MPI.COMM_WORLD.rank == 3: {STAMP}; 1 / 0\nMPI.COMM_WORLD.Barrier()"
-    job = Job(hosts, "--slots", "2", *python(code), pushed=pushed)
-    return last_exit(job.expect(1).commands) - last_stamp(job)
-
-
-def after(event, status):
-    def measure(hosts, pushed):
-        job = Job(hosts, "--slots", "2", *python(f"{UP}time.sleep(999)"), pushed=pushed)
-        job.wait_for("up", 6)
-        pid, signo = event(job)
-        began = time.monotonic()
-        os.kill(pid, signo)
-        return last_exit(job.expect(status).commands) - began
-
-    return measure
-
-
-MEASURES = {
-    "a whole job of `true`": whole_job,
-    "the last rank succeeds": after_success,
-    "a rank raises": after_exception,
-    "SIGTERM on the leader": after(lambda job: (job.leader.pid, signal.SIGTERM), 143),
-    "a worker's supervisor is killed": after(
-        lambda job: (job.hosts[1].find("supervisor")[1], signal.SIGKILL), 125
+EVENTS = {
+    "the last rank succeeds": partial(after_code, f"MPI.Finalize(); {STAMP}", 0),
+    "a rank raises": partial(
+        after_code, f"if MPI.COMM_WORLD.rank == 3: {STAMP}; 1 / 0\nMPI.COMM_WORLD.Barrier()", 1
+    ),
+    "SIGTERM on the leader": partial(after_signal, lambda job: job.leader.pid, signal.SIGTERM, 143),
+    "a worker's supervisor is killed": partial(
+        after_signal, lambda job: job.hosts[1].find("supervisor")[1], signal.SIGKILL, 125
     ),
 }
 
 
-def main():
-    print("| Until every host has exited, from | Joined | Pushed |\n|---|---|---|")
-    with tempfile.TemporaryDirectory() as shared, tempfile.TemporaryDirectory() as keys:
-        with Testbed(shared, Keys(Path(keys))) as testbed:
-            hosts = testbed.servers("a", "b", "c")
-            for name, measure in MEASURES.items():
-                cells = []
-                for pushed in (False, True):
-                    times = [measure(hosts, pushed) for _ in range(REPEATS)]
-                    cells.append(f"{statistics.median(times):.2f} s ({max(times):.2f})")
-                print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def measure() -> list[Target]:
+    title = f"Until all {HOSTS} hosts have exited, in milliseconds"
+    table(title, "From when", "Joined", "Pushed")
+    with cluster(HOSTS) as hosts:
+        for name, event in EVENTS.items():
+            figures = interleave(
+                {"joined": partial(event, hosts, False), "pushed": partial(event, hosts, True)}
+            )
+            row(name, *(figure.show(1000) for figure in figures.values()))
+    return []

@@ -1,0 +1,126 @@
+"""The commands with which each launcher runs a program once on every host."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import shlex
+from dataclasses import dataclass
+from typing import Callable
+
+import stopwatch
+from figures import NoFigureError
+from stopwatch import Command, Run
+from testbed import BUILD, PATH, Host
+
+ALLREDUCE = f"{BUILD}/bench/allreduce"
+
+
+def slots(hosts: list[Host]) -> str:
+    return ",".join(f"{host.name}:1" for host in hosts)
+
+
+def joined(hosts: list[Host], program: list[str]) -> list[Command]:
+    argv = ["mpiboot", "run", "--join", "-H", slots(hosts), *program]
+    return [Command(host, argv) for host in hosts]
+
+
+def pushed(hosts: list[Host], program: list[str]) -> list[Command]:
+    return [Command(hosts[0], ["mpiboot", "run", "-H", slots(hosts), *program])]
+
+
+def mpirun(hosts: list[Host], program: list[str]) -> list[Command]:
+    """With the settings that horovodrun and the toolkit use too, lest a large job hang."""
+    options = f"""--allow-run-as-root --bind-to none --tag-output -H {slots(hosts)}
+        -mca plm_rsh_no_tree_spawn 1 -mca plm_rsh_num_concurrent {len(hosts)}"""
+    return [Command(hosts[0], ["mpirun", *options.split(), *program])]
+
+
+def limit(hosts: list[Host], program: list[str]) -> list[Command]:
+    """mpirun with no login and no supervision, and with the settings that make ours quick."""
+    options = f"""--noprefix -mca plm rsh -mca plm_rsh_agent {BUILD}/bench/stand-in
+        -mca orte_leave_session_attached 1 -mca if_base_do_not_resolve 1 -mca routed direct"""
+    commands = mpirun(hosts, [*options.split(), *program])
+    for host in hosts[1:]:
+        pipe = host.testbed.shared / f"{host.name}.pipe"
+        if not pipe.exists():
+            os.mkfifo(pipe)
+        commands.append(Command(host, [], script=f". ./{pipe.name}", timed=False))
+    return commands
+
+
+def installed(environment: str) -> dict[str, str]:
+    """The variables that put one of the build's Python environments to use."""
+    if not (BUILD / f"python/{environment}.done").exists():
+        raise NoFigureError("needs `make bench-peers`")
+    return {"PATH": f"{BUILD}/python/{environment}/bin:{PATH}"}
+
+
+def horovodrun(hosts: list[Host], program: list[str]) -> list[Command]:
+    argv = ["horovodrun", "--mpi", "-np", str(len(hosts)), "-H", slots(hosts), *program]
+    return [Command(hosts[0], argv, installed("training"))]
+
+
+def torchrun(hosts: list[Host], program: list[str]) -> list[Command]:
+    if program[0] == ALLREDUCE:
+        raise NoFigureError("cannot start MPI")
+    # By default, this release looks at its ranks only every 5 s.
+    options = f"--nnodes {len(hosts)} --master-addr {hosts[0].name} --monitor-interval 0.1"
+    argv = ["torchrun", *options.split(), "--no-python"]
+    return [
+        Command(host, [*argv, f"--node-rank={rank}", *program], installed("training"))
+        for rank, host in enumerate(hosts)
+    ]
+
+
+def toolkit(hosts: list[Host], program: list[str]) -> list[Command]:
+    base = "/opt/toolkit"  # in /opt/ml, mpiboot would find it too
+    env = {**installed("image"), "SAGEMAKER_BASE_DIR": base, "AWS_EC2_METADATA_DISABLED": "true"}
+    names = [host.name for host in hosts]
+    kind = "ml.c5.xlarge"
+    group = {"instance_group_name": "homogeneousCluster", "instance_type": kind, "hosts": names}
+    for host in hosts:
+        files = {
+            "hyperparameters": {"sagemaker_program": '"train.sh"', "sagemaker_mpi_enabled": "true"},
+            "inputdataconfig": {},
+            "resourceconfig": {
+                "current_host": host.name,
+                "current_instance_type": kind,
+                "current_group_name": "homogeneousCluster",
+                "hosts": names,
+                "instance_groups": [group],
+                "network_interface_name": "eth0",
+            },
+        }
+        for name, content in files.items():
+            host.write(f"{base}/input/config/{name}.json", json.dumps(content))
+        host.write(f"{base}/code/train.sh", f"#!/bin/sh\nexec {shlex.join(program)}\n", 0o755)
+        host.path(f"{base}/output").mkdir(exist_ok=True)
+    return [Command(host, ["train"], env) for host in hosts]
+
+
+@dataclass
+class Launcher:
+    title: str
+    commands: Callable[[list[Host], list[str]], list[Command]]
+    most_hosts: float = math.inf  # beyond which one machine would take minutes
+
+    def run(self, hosts: list[Host], *program: str) -> Run:
+        if len(hosts) > self.most_hosts:
+            raise NoFigureError("not run")
+        return stopwatch.run(hosts, self.commands(hosts, list(program)))
+
+    def seconds(self, hosts: list[Host], *program: str) -> float:
+        return self.run(hosts, *program).seconds
+
+
+LAUNCHERS = {
+    "joined": Launcher("mpiboot, joined", joined),
+    "pushed": Launcher("mpiboot, pushed", pushed),
+    "mpirun": Launcher("bare mpirun", mpirun),
+    "limit": Launcher("the limit", limit),
+    "horovodrun": Launcher("horovodrun", horovodrun, most_hosts=16),
+    "torchrun": Launcher("torchrun", torchrun, most_hosts=16),
+    "toolkit": Launcher("SageMaker toolkit", toolkit, most_hosts=3),
+}
