@@ -53,6 +53,16 @@ void openmpi_supervise(struct launch *launch, const struct supervision *how)
                        "-mca orte_keep_fqdn_hostnames 1 -mca ess_base_forward_signals none");
 }
 
+void openmpi_set_daemon_variables(struct strv *env, const char *interface, const char *include,
+                                  const char *exclude)
+{
+    env_unset(env, "OMPI_MCA_orte_default_hostfile");
+    if (interface) {
+        env_unset(env, exclude);
+        env_set(env, include, "%s", interface);
+    }
+}
+
 void openmpi_set_rank_variables(const struct host_setup *setup, struct strv *defaults)
 {
     if (setup->interface)

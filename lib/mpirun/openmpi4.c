@@ -1,7 +1,6 @@
 /* Open MPI 4 and its runtime, ORTE. Defaults are written in its words already. */
 #include "mpirun/openmpi.h"
 
-#include "base/env.h"
 #include "mpirun/recipe.h"
 
 #include <inttypes.h>
@@ -45,12 +44,8 @@ static void supervise(struct launch *launch, const struct supervision *how)
 
 static void set_daemon_variables(const struct host_setup *setup, struct strv *env)
 {
-    const char *interface = setup->alone ? "lo" : setup->interface;
-    env_unset(env, "OMPI_MCA_orte_default_hostfile");
-    if (interface) {
-        env_unset(env, "OMPI_MCA_oob_tcp_if_exclude");
-        env_set(env, "OMPI_MCA_oob_tcp_if_include", "%s", interface);
-    }
+    openmpi_set_daemon_variables(env, setup->alone ? "lo" : setup->interface,
+                                 "OMPI_MCA_oob_tcp_if_include", "OMPI_MCA_oob_tcp_if_exclude");
 }
 
 const struct dialect dialect_openmpi4 = {

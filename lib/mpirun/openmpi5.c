@@ -152,13 +152,9 @@ static void supervise(struct launch *launch, const struct supervision *how)
 
 static void set_daemon_variables(const struct host_setup *setup, struct strv *env)
 {
-    const char *interface = setup->interface;
-    env_unset(env, "OMPI_MCA_orte_default_hostfile");
     env_unset(env, "PRTE_MCA_prte_default_hostfile");
-    if (interface) {
-        env_unset(env, "PRTE_MCA_prte_if_exclude");
-        env_set(env, "PRTE_MCA_prte_if_include", "%s", interface);
-    }
+    openmpi_set_daemon_variables(env, setup->interface, "PRTE_MCA_prte_if_include",
+                                 "PRTE_MCA_prte_if_exclude");
 }
 
 const struct dialect dialect_openmpi5 = {
