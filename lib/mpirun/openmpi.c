@@ -61,6 +61,9 @@ void openmpi_set_daemon_variables(struct strv *env, const char *interface, const
         env_unset(env, exclude);
         env_set(env, include, "%s", interface);
     }
+    /* A tenth of a daemon's start-up: MPI uses no X display, and hwloc has its own XML parser. */
+    if (!env_get(env, "HWLOC_PLUGINS_BLACKLIST"))
+        env_put(env, "HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_xml_libxml");
 }
 
 void openmpi_set_rank_variables(const struct host_setup *setup, struct strv *defaults)

@@ -41,12 +41,14 @@ def limit(hosts: list[Host], program: list[str]) -> list[Command]:
     """mpirun with no login and no supervision, and with the settings that make ours quick."""
     options = f"""--noprefix -mca plm rsh -mca plm_rsh_agent {BUILD}/bench/stand-in
         -mca orte_leave_session_attached 1 -mca if_base_do_not_resolve 1 -mca routed direct"""
-    commands = mpirun(hosts, [*options.split(), *program])
+    env = {"HWLOC_PLUGINS_BLACKLIST": "hwloc_gl,hwloc_xml_libxml"}
+    (launcher,) = mpirun(hosts, [*options.split(), *program])
+    commands = [Command(hosts[0], launcher.argv, env)]
     for host in hosts[1:]:
         pipe = host.testbed.shared / f"{host.name}.pipe"
         if not pipe.exists():
             os.mkfifo(pipe)
-        commands.append(Command(host, [], script=f". ./{pipe.name}", timed=False))
+        commands.append(Command(host, [], env, script=f". ./{pipe.name}", timed=False))
     return commands
 
 
