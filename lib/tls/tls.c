@@ -67,6 +67,11 @@ static SSL_CTX *make_ssl_context(void)
         SSL_CTX_free(ssl);
         return NULL;
     }
+    /*
+     * Both are as strong as the cipher. Some builds put P-384 first, which takes the leader eight
+     * times as long. Where policy forbids these, this fails, and the system's choice stands.
+     */
+    SSL_CTX_set1_groups_list(ssl, "X25519:P-256");
     SSL_CTX_set_num_tickets(ssl, 0);
     SSL_CTX_set_options(ssl, SSL_OP_NO_TICKET);
     SSL_CTX_set_session_cache_mode(ssl, SSL_SESS_CACHE_OFF);
