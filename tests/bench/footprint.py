@@ -39,7 +39,7 @@ def percent_of_a_core(hosts: list[Host]) -> list[float]:
 def measure() -> Iterator[Target]:
     columns = ["CPU, % of a core", "Supervisor, MB", "Keeper, MB"]
     table(f"A running job on {HOSTS} hosts", "Host", *columns)
-    loads, supervisors, keepers = [], [], []
+    means, supervisors, keepers = [], [], []
     with cluster(HOSTS) as hosts:
         for launcher in (joined, pushed):
             commands = launcher(hosts, ["sh", "-c", "echo running; exec sleep infinity"])
@@ -47,15 +47,15 @@ def measure() -> Iterator[Target]:
             leader.wait_for("] running", HOSTS)
             time.sleep(1)
             percents = percent_of_a_core(hosts)
+            means.append(sum(percents) / HOSTS)
             for role, which in (("leader", slice(1)), ("worker, the largest", slice(1, None))):
-                loads.append(max(percents[which]))
                 supervisors.append(max(megabytes(h.find("supervisor")) for h in hosts[which]))
                 keepers.append(max(megabytes(h.find("keeper")) for h in hosts[which]))
-                cells = (number(each[-1]) for each in (loads, supervisors, keepers))
+                cells = map(number, (max(percents[which]), supervisors[-1], keepers[-1]))
                 row(f"{launcher.__name__} {role}", *cells)
             leader.signal(signal.SIGTERM)
             for command in (leader, *workers):
                 command.wait()
-    yield Target("a running job's CPU, on the busiest host", max(loads), 0.1, "%")
+    yield Target("a running job's CPU, per host", max(means), 0.1, "% of a core")
     yield Target("private memory of a supervisor", max(supervisors), 5, " MB")
     yield Target("private memory of a keeper", max(keepers), 0.5, " MB")

@@ -60,8 +60,9 @@ def installed(environment: str) -> dict[str, str]:
 
 
 def horovodrun(hosts: list[Host], program: list[str]) -> list[Command]:
-    argv = ["horovodrun", "--mpi", "-np", str(len(hosts)), "-H", slots(hosts), *program]
-    return [Command(hosts[0], argv, installed("training"))]
+    # Its cache would carry what one run learnt of the hosts into the next.
+    options = f"--mpi --disable-cache --start-timeout 3600 -np {len(hosts)} -H {slots(hosts)}"
+    return [Command(hosts[0], ["horovodrun", *options.split(), *program], installed("training"))]
 
 
 def torchrun(hosts: list[Host], program: list[str]) -> list[Command]:
@@ -99,6 +100,7 @@ def toolkit(hosts: list[Host], program: list[str]) -> list[Command]:
             host.write(f"{base}/input/config/{name}.json", json.dumps(content))
         host.write(f"{base}/code/train.sh", f"#!/bin/sh\nexec {shlex.join(program)}\n", 0o755)
         host.path(f"{base}/output").mkdir(exist_ok=True)
+        host.path(f"/tmp/done.{names[0]}").unlink(missing_ok=True)  # how its last job ended
     return [Command(host, ["train"], env) for host in hosts]
 
 

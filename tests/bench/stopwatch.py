@@ -16,6 +16,7 @@ from typing import IO
 
 from cluster import clear
 from figures import NoFigureError
+from settings import LIMIT
 from testbed import Host
 
 PARK = "echo; read -r _; exec </dev/null >&2; "
@@ -76,7 +77,7 @@ def exits_by(process: subprocess.Popen[bytes], deadline: float) -> bool:
 
 def run(hosts: list[Host], commands: list[Command]) -> Run:
     """Raises NoFigureError, and shows the end of the output, if a command fails or hangs."""
-    limit = 45 + len(hosts) // 2
+    limit = LIMIT + len(hosts) // 2
     with tempfile.TemporaryFile("a+b") as log:
         processes, latch = park_all(commands, log)
         timed = [process for process, command in zip(processes, commands) if command.timed]
