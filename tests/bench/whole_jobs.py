@@ -21,25 +21,28 @@ RATIOS = {
 }
 
 
-def measure() -> Iterator[Target]:
-    names = chosen("BENCH_LAUNCHERS", LAUNCHERS)
-    programs = chosen("BENCH_PROGRAMS", PROGRAMS)
+def time_jobs(names: list[str], programs: list[str]) -> dict[tuple[str, int, str], float]:
+    """Returns the medians, by program, number of hosts and launcher."""
     medians: dict[tuple[str, int, str], float] = defaultdict(lambda: math.nan)
-    for program in programs:
-        titles = [LAUNCHERS[name].title for name in names]
-        table(f"A whole job of `{program}`, in seconds", "Hosts", *titles)
-        for count in HOSTS:
-            with cluster(count) as hosts:
+    table("A whole job, in seconds", "Hosts", "Program", *(LAUNCHERS[n].title for n in names))
+    for count in HOSTS:
+        with cluster(count) as hosts:
+            for program in programs:
                 figures = interleave(
                     {n: partial(LAUNCHERS[n].seconds, hosts, PROGRAMS[program]) for n in names}
                 )
-            row(count, *(figure.show() for figure in figures.values()))
-            medians.update({(program, count, name): figures[name].median for name in names})
+                row(count, f"`{program}`", *(figure.show() for figure in figures.values()))
+                medians.update({(program, count, name): figures[name].median for name in names})
+    return medians
 
+
+def measure() -> Iterator[Target]:
+    medians = time_jobs(chosen("BENCH_LAUNCHERS", LAUNCHERS), chosen("BENCH_PROGRAMS", PROGRAMS))
     for (ours, theirs), bounds in RATIOS.items():
         for count, bound in bounds.items():
             ratio = medians["true", count, ours] / medians["true", count, theirs]
             yield Target(f"{ours} job / {LAUNCHERS[theirs].title}, at {count} hosts", ratio, bound)
-    for ours in ("joined", "pushed"):
-        growth = (medians["true", 250, ours] / 250) / (medians["true", 16, ours] / 16)
-        yield Target(f"{ours} job's cost per host, at 250 / at 16", growth, 1.3)
+    # The limit's row shows how much of any growth is Open MPI's own.
+    for name in ("joined", "pushed", "limit"):
+        growth = (medians["true", 250, name] / 250) / (medians["true", 16, name] / 16)
+        yield Target(f"cost per host at 250 / at 16: {LAUNCHERS[name].title}", growth, 1.3)
