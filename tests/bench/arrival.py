@@ -10,6 +10,7 @@ from cluster import cluster
 from figures import Figure, Target, row, table
 from launchers import joined, pushed
 from settings import REPEATS, WAIT
+
 from testbed import Host
 
 HOSTS_PER_JOB = 3

@@ -9,6 +9,7 @@ from typing import Iterator
 from cluster import cluster
 from figures import Target, interleave, row, table
 from launchers import ALLREDUCE, LAUNCHERS
+
 from testbed import Host
 
 HOSTS = 2  # so that each rank has a core, even on a small machine

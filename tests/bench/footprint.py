@@ -11,6 +11,7 @@ from typing import Iterator
 from cluster import cluster
 from figures import Target, number, row, table
 from launchers import joined, pushed
+
 from testbed import Host
 
 HOSTS = 16

@@ -12,6 +12,7 @@ from typing import Callable
 import stopwatch
 from figures import NoFigureError
 from stopwatch import Command, Run
+
 from testbed import BUILD, PATH, Host
 
 ALLREDUCE = f"{BUILD}/bench/allreduce"

@@ -18,6 +18,7 @@ import promptness
 import whole_jobs
 from figures import Target, row, table
 from settings import chosen
+
 from testbed import IS_ROOT, PATH
 
 PARTS = {

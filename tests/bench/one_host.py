@@ -8,6 +8,7 @@ from typing import Iterator
 import stopwatch
 from cluster import cluster
 from figures import Target, interleave, row, table
+
 from testbed import Host
 
 OURS = "mpiboot run -n 1 true"

@@ -8,6 +8,7 @@ from typing import Iterator
 from cluster import cluster
 from figures import NoFigureError, Target, interleave, row, table
 from launchers import LAUNCHERS
+
 from testbed import Host
 
 HOSTS = 3

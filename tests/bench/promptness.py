@@ -10,6 +10,7 @@ from typing import Callable
 
 from cluster import cluster
 from figures import Target, interleave, row, table
+
 from testbed import Host, Job, python
 
 HOSTS = 3

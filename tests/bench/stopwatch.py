@@ -17,6 +17,7 @@ from typing import IO
 from cluster import clear
 from figures import NoFigureError
 from settings import LIMIT
+
 from testbed import Host
 
 PARK = "echo; read -r _; exec </dev/null >&2; "
