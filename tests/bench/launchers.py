@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
-import shlex
 from dataclasses import dataclass
 from typing import Callable
 
 import stopwatch
+import toolkit_layout
 from figures import NoFigureError
 from stopwatch import Command, Run
 
@@ -79,29 +78,8 @@ def torchrun(hosts: list[Host], program: list[str]) -> list[Command]:
 
 
 def toolkit(hosts: list[Host], program: list[str]) -> list[Command]:
-    base = "/opt/toolkit"  # in /opt/ml, mpiboot would find it too
-    env = {**installed("image"), "SAGEMAKER_BASE_DIR": base, "AWS_EC2_METADATA_DISABLED": "true"}
-    names = [host.name for host in hosts]
-    kind = "ml.c5.xlarge"
-    group = {"instance_group_name": "homogeneousCluster", "instance_type": kind, "hosts": names}
-    for host in hosts:
-        files = {
-            "hyperparameters": {"sagemaker_program": '"train.sh"', "sagemaker_mpi_enabled": "true"},
-            "inputdataconfig": {},
-            "resourceconfig": {
-                "current_host": host.name,
-                "current_instance_type": kind,
-                "current_group_name": "homogeneousCluster",
-                "hosts": names,
-                "instance_groups": [group],
-                "network_interface_name": "eth0",
-            },
-        }
-        for name, content in files.items():
-            host.write(f"{base}/input/config/{name}.json", json.dumps(content))
-        host.write(f"{base}/code/train.sh", f"#!/bin/sh\nexec {shlex.join(program)}\n", 0o755)
-        host.path(f"{base}/output").mkdir(exist_ok=True)
-        host.path(f"/tmp/done.{names[0]}").unlink(missing_ok=True)  # how its last job ended
+    env = {**installed("image"), "AWS_EC2_METADATA_DISABLED": "true"}
+    toolkit_layout.create(hosts, program)
     return [Command(host, ["train"], env) for host in hosts]
 
 
@@ -110,11 +88,17 @@ class Launcher:
     title: str
     commands: Callable[[list[Host], list[str]], list[Command]]
     most_hosts: float = math.inf  # beyond which one machine would take minutes
+    tidy: Callable[[list[Host]], None] | None = None
 
     def run(self, hosts: list[Host], *program: str) -> Run:
         if len(hosts) > self.most_hosts:
             raise NoFigureError("not run")
-        return stopwatch.run(hosts, self.commands(hosts, list(program)))
+        commands = self.commands(hosts, list(program))
+        try:
+            return stopwatch.run(hosts, commands)
+        finally:
+            if self.tidy:
+                self.tidy(hosts)
 
     def seconds(self, hosts: list[Host], *program: str) -> float:
         return self.run(hosts, *program).seconds
@@ -127,5 +111,5 @@ LAUNCHERS = {
     "limit": Launcher("the limit", limit),
     "horovodrun": Launcher("horovodrun", horovodrun, most_hosts=16),
     "torchrun": Launcher("torchrun", torchrun, most_hosts=16),
-    "toolkit": Launcher("SageMaker toolkit", toolkit, most_hosts=3),
+    "toolkit": Launcher("SageMaker toolkit", toolkit, most_hosts=3, tidy=toolkit_layout.remove),
 }
