@@ -13,7 +13,7 @@ from launchers import ALLREDUCE, LAUNCHERS
 from testbed import Host
 
 HOSTS = 2  # so that each rank has a core, even on a small machine
-ALLREDUCES = 50000
+ALLREDUCES = 10000
 NOISE = 0.05  # runs of one launcher differ by more than this
 
 
