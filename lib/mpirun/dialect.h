@@ -27,6 +27,7 @@ struct dialect {
     const char *name;
     const char *daemon;   /* the program that the launcher starts on other hosts */
     int lost_peer_status; /* what MPI ends a rank with when a peer's socket closes, or 0 */
+    const char *noise;    /* part of a line from the launcher that means nothing, or NULL */
     /* Recognise the launcher by its real file name, or else by what --version prints. */
     bool (*is_named)(const char *real_path);
     bool (*is_version)(const char *text);

@@ -3,6 +3,9 @@
 
 #include "mpirun/dialect.h"
 
+/* mpirun's remote shell can make its own group and exec before mpirun makes that group too. */
+#define OPENMPI_NOISE "Warning: setpgid("
+
 /* Adds a --host setting, in several parts if one argument could not hold it. */
 void openmpi_spell_hosts(const struct setting *hosts, struct strv *argv);
 /* The part of supervising that both need. */

@@ -51,6 +51,7 @@ static void set_daemon_variables(const struct host_setup *setup, struct strv *en
 const struct dialect dialect_openmpi4 = {
     .name = "openmpi-4",
     .daemon = "orted",
+    .noise = OPENMPI_NOISE,
     .is_named = is_named,
     .is_version = is_version,
     .spell = spell,

@@ -161,6 +161,7 @@ const struct dialect dialect_openmpi5 = {
     .name = "openmpi-5",
     .daemon = "prted",
     .lost_peer_status = 14, /* MPI_ERR_UNKNOWN */
+    .noise = OPENMPI_NOISE,
     .is_named = is_named,
     .is_version = is_version,
     .spell = spell,

@@ -110,8 +110,10 @@ static void run(struct worker *worker, char *const *argv)
 {
     struct mpi_process *mpi = &worker->mpi;
     struct spawn how = {.path = argv[0], .argv = argv, .env = must_items(&mpi->env), .deaf = true};
-    if (mpi_spawn(worker, how, on_exit_of_mpi))
-        timer_start(&mpi->signal_check, &worker->sup->loop, SIGNAL_CHECK_MS, check_signals, worker);
+    if (!mpi_spawn(worker, how, on_exit_of_mpi))
+        return;
+    mpi->output.noise = worker->job.dialect->noise;
+    timer_start(&mpi->signal_check, &worker->sup->loop, SIGNAL_CHECK_MS, check_signals, worker);
 }
 
 /* A stand-in sends one request and exits, so there is nothing to answer. */

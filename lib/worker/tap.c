@@ -25,20 +25,41 @@ static void end(struct tap *tap)
     watch_close(&tap->pipe);
 }
 
+/* Returns the new length. A line that the read has cut in two is left alone. */
+static size_t drop_noise(char *text, size_t len, const char *noise)
+{
+    for (char *found; (found = memmem(text, len, noise, strlen(noise)));) {
+        char *before = memrchr(text, '\n', (size_t)(found - text));
+        char *start = before ? before + 1 : text;
+        char *newline = memchr(found, '\n', len - (size_t)(found - text));
+        if (!newline)
+            break;
+        memmove(start, newline + 1, len - (size_t)(newline + 1 - text));
+        len -= (size_t)(newline + 1 - start);
+    }
+    return len;
+}
+
+static void pass_on(struct tap *tap, char *chunk, size_t len)
+{
+    if (tap->noise && !(len = drop_noise(chunk, len, tap->noise)))
+        return;
+    tap->heard_at = now_us();
+    if (tap->stream == STREAM_ERR)
+        buf_add_tail(&tap->tail, chunk, len, KEPT_TAIL);
+    send_bytes(tap, (struct span){chunk, len});
+    tap->credit -= *tap->leader ? (int64_t)len : 0;
+    update(tap);
+}
+
 static ssize_t forward(struct tap *tap, int64_t limit)
 {
     char chunk[CHUNK];
     ssize_t got = read(tap->pipe.fd, chunk, (size_t)least(limit, CHUNK));
-    if (got > 0) {
-        tap->heard_at = now_us();
-        if (tap->stream == STREAM_ERR)
-            buf_add_tail(&tap->tail, chunk, (size_t)got, KEPT_TAIL);
-        send_bytes(tap, (struct span){chunk, (size_t)got});
-        tap->credit -= *tap->leader ? got : 0;
-        update(tap);
-    } else if (got == 0 || !try_again()) {
+    if (got > 0)
+        pass_on(tap, chunk, (size_t)got);
+    else if (got == 0 || !try_again())
         end(tap);
-    }
     return got;
 }
 

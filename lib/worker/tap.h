@@ -8,6 +8,7 @@ struct tap {
     struct link **leader; /* with none, bytes are read and dropped */
     int64_t rank;
     int stream;
+    const char *noise; /* a line that has this in it is dropped; or NULL */
     int64_t credit;
     int64_t heard_at; /* in microseconds */
     struct buf tail;  /* the last of its error output */

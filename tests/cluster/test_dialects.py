@@ -182,6 +182,21 @@ def test_the_stand_alone_command(mpi, testbed, profile):
         host.run("sh", "-c", "rm -rf /tmp/ompi* /tmp/pmix* /tmp/prte*")
 
 
+def test_a_harmless_warning_of_mpiruns_is_dropped(mpiboot, tmp_path):
+    warning = "[a:7] plm:ssh: Warning: setpgid(8,8) failed in parent with errno=Permission denied"
+    wrapper = tmp_path / "mpirun"
+    wrapper.write_text(
+        f"#!/bin/sh\nprintf '%s\\n' '{warning}' one '{warning}' two\n"
+        f'exec {LAUNCHERS["openmpi-4"][0]} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    said = mpiboot("run", "-n", "1", "--mpi", "openmpi-4", "--mpirun", wrapper, "true").err
+    assert [line.split(":mpi] ")[1] for line in said.splitlines() if ":mpi]" in line] == [
+        "one",
+        "two",
+    ]
+
+
 def test_python_ranks_that_each_think_they_are_alone_fail(mpiboot):
     """mpi4py is built for Open MPI here."""
     args = ["-n", "6", "--mpirun", LAUNCHERS["mpich"][0], *python("mpi_demo.py")[:2]]
