@@ -136,6 +136,8 @@ void setup_run(struct worker *worker, const char *command);
 bool mpi_spawn(struct worker *worker, struct spawn how,
                void (*on_exit)(void *worker, int wait_status));
 void mpi_run_launcher(struct worker *worker, struct span argv);
+/* To be called once every keeper is up. */
+void mpi_launched(struct worker *worker);
 void mpi_run_daemon(struct worker *worker, const char *command);
 /* Stops reporting on the process, which the sweep will kill. */
 void mpi_forget(struct worker *worker);

@@ -13,9 +13,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { SIGNAL_CHECK_MS = 500, MAX_LAST_WORDS = 500 };
+enum {
+    SIGNAL_CHECK_MS = 500,
+    MAX_LAST_WORDS = 500,
+    SPARE_FILES = 1024,
+    FILES_EACH = 8, /* that a launcher may hold for a host, or for a rank */
+};
 
 /* MPI's errors are essays between rulers. The first paragraph of the first says what happened. */
 static void add_gist(struct buf *out, struct span output)
@@ -150,6 +156,16 @@ static void on_stand_in_arriving(void *arg)
     }
 }
 
+/* Never beyond our own limit. */
+static void limit_files(const struct mpi_process *mpi, int64_t count)
+{
+    struct rlimit limit;
+    if (mpi->child.pid && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = (rlim_t)least((int64_t)limit.rlim_cur, count);
+        prlimit(mpi->child.pid, RLIMIT_NOFILE, &limit, NULL);
+    }
+}
+
 void mpi_run_launcher(struct worker *worker, struct span argv)
 {
     struct strv words = {0};
@@ -158,6 +174,17 @@ void mpi_run_launcher(struct worker *worker, struct span argv)
         worker_listen(worker, &worker->mpi.listener, RSH_SOCKET, on_stand_in_arriving) == 0)
         run(worker, must_items(&words));
     strv_free(&words);
+
+    /* For each host, Open MPI forks, and closes one by one every descriptor that it may have. */
+    const mpiboot_hosts *hosts = worker->sup->hosts;
+    int ranks = hosts_ranks(hosts, worker->sup->config, NULL);
+    if (ranks > 0)
+        limit_files(&worker->mpi, SPARE_FILES + FILES_EACH * ((int64_t)hosts->count + ranks));
+}
+
+void mpi_launched(struct worker *worker)
+{
+    limit_files(&worker->mpi, INT64_MAX); /* ranks may have it spawn more */
 }
 
 static bool names_program(const char *word, const char *program)

@@ -96,6 +96,7 @@ static void on_job_message(struct worker *worker, const struct message *message)
         mpi_run_daemon(worker, message->daemon.command);
         break;
     case MSG_GO:
+        mpi_launched(worker);
         if (worker->phase == WORKING && prepare_attempt(worker, &message->go))
             ranks_start(worker);
         break;

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import resource
 from dataclasses import dataclass
 from typing import Callable
 
@@ -43,7 +44,8 @@ def limit(hosts: list[Host], program: list[str]) -> list[Command]:
         -mca orte_leave_session_attached 1 -mca if_base_do_not_resolve 1 -mca routed direct"""
     env = {"HWLOC_PLUGINS_BLACKLIST": "hwloc_gl,hwloc_xml_libxml"}
     (launcher,) = mpirun(hosts, [*options.split(), *program])
-    commands = [Command(hosts[0], launcher.argv, env)]
+    files = min(1024 + 16 * len(hosts), resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    commands = [Command(hosts[0], launcher.argv, env, f'ulimit -Sn {files}; exec "$@"')]
     for host in hosts[1:]:
         pipe = host.testbed.shared / f"{host.name}.pipe"
         if not pipe.exists():

@@ -30,7 +30,7 @@ def test_a_joined_rank_has_its_own_hosts_variables_and_then_the_jobs(testbed):
         assert (env["PATH"], env["TMPDIR"]) == (host.env["PATH"], "/var/tmp")
         assert (env["SHARED"], env["GIVEN"], env["TOO"]) == ("algo-1", "x=y z", "1 2")
         assert (env["HP_RATE"], env["HP_NAME"]) == ("0.1", "a b")
-        assert not [name for name in env if name.startswith("_MPIBOOT")]
+        assert not [name for name in env if name.startswith(("_MPIBOOT", "HWLOC_PLUGINS"))]
     assert [rank["env"].get("UNSHARED") for rank in ranks] == ["1", None]
     assert [rank["env"].get("PYTHONPATH") for rank in ranks] == ["/code", None]
 
@@ -132,3 +132,9 @@ def test_the_python_hook_hands_on_to_the_users_sitecustomize(mpiboot, tmp_path):
     assert result.out == "mine False\n"
     script = 'echo "${PYTHONPATH-unset}"'
     assert mpiboot("run", "--no-tag-output", "--no-python-hook", *sh(script)).out == "unset\n"
+
+
+def test_mpirun_has_all_its_descriptors_again_when_the_ranks_start(mpiboot):
+    script = "grep 'open files' /proc/$(awk '/^PPid/ {print $2}' /proc/$PPID/status)/limits"
+    soft, hard = map(int, mpiboot("run", "-n", "1", *sh(script)).out.split()[-3:-1])
+    assert soft >= min(hard, 1 << 17)
