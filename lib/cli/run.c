@@ -50,11 +50,9 @@ static void on_event(const mpiboot_event *event, void *wants_json)
 
 static int status_of(const mpiboot_outcome *outcome)
 {
-    if (write_error == EPIPE)
-        return STATUS_SIGNAL + SIGPIPE;
     if (outcome->status)
         return complain(outcome->status, outcome->hint, "%s", outcome->reason);
-    if (write_error)
+    if (write_error && write_error != EPIPE)
         return complain(STATUS_FAULT, "", "cannot write the result: %s", strerror(write_error));
     return 0;
 }

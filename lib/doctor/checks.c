@@ -6,6 +6,7 @@
 
 enum {
     ENOUGH_SHM = 1 << 30,
+    ENOUGH_LOCKED_GIB = 16,
     ENOUGH_FILES = 4096,
     TOLERABLE_SKEW_MS = 1000,
     NAMES_SHOWN = 4,
@@ -32,7 +33,8 @@ static bool files_are_few(const json_t *value, const json_t *host)
 /* RDMA pins the memory that it sends from. Nothing else needs much. */
 static bool memlock_is_limited(const json_t *value, const json_t *host)
 {
-    return is_below(value, INT64_MAX) && json_is_true(json_object_get(host, "fabric"));
+    return is_below(value, (int64_t)ENOUGH_LOCKED_GIB << 30) &&
+           json_is_true(json_object_get(host, "fabric"));
 }
 
 static bool is_off(const json_t *value, const json_t *host)
@@ -76,7 +78,7 @@ const struct check checks[] = {
      "raise it to 1 GiB or more: docker run --shm-size, "
      "or on Kubernetes an emptyDir with medium Memory"},
     {"memlock_bytes", "locked memory", UNIT_BYTES, NULL,
-     memlock_is_limited, "is limited, which breaks RDMA",
+     memlock_is_limited, "is too little for RDMA",
      "lift the limit: ulimit -l unlimited, or docker run --ulimit memlock=-1", true},
     {"open_files", "open files", UNIT_COUNT, NULL,
      files_are_few, "are few for many peers or data loaders",
@@ -105,7 +107,7 @@ void check_spell(const struct check *check, const json_t *value, struct buf *out
 {
     int64_t number = json_integer_value(value);
     if (check->unit == UNIT_TEXT)
-        text_add_clean(out, span_of(json_is_string(value) ? json_string_value(value) : "none"),
+        text_add_clean(out, span_of(json_is_string(value) ? json_string_value(value) : UNKNOWN),
                        LONGEST_VALUE);
     else if (check->unit == UNIT_SWITCH)
         buf_puts(out, json_is_true(value) ? "allowed" : "forbidden");

@@ -7,6 +7,8 @@
 #include "base/buf.h"
 #include "base/json.h"
 
+#define UNKNOWN "unknown" /* how null is spelt */
+
 enum level { LEVEL_OK, LEVEL_WARNING, LEVEL_FAILURE };
 
 enum unit {

@@ -60,10 +60,15 @@ static json_t *spell_groups(const json_t *groups, size_t first, struct buf *out)
 /* Daemons of another series cannot talk to mpirun. Any other difference may be meant. */
 static enum level level_of_difference(const struct check *check, const json_t *groups)
 {
-    const char *usual = json_field(json_array_get(groups, 0), "value");
-    for (size_t i = 1; same(check->key, "mpi") && i < json_array_size(groups); i++)
-        if (!versions_are_akin(usual, json_field(json_array_get(groups, i), "value")))
+    const char *first = NULL;
+    for (size_t i = 0; same(check->key, "mpi") && i < json_array_size(groups); i++) {
+        const char *version = json_field(json_array_get(groups, i), "value");
+        if (same(version, UNKNOWN))
+            continue;
+        first = first ? first : version;
+        if (!versions_are_akin(first, version))
             return LEVEL_FAILURE;
+    }
     return LEVEL_WARNING;
 }
 
@@ -145,11 +150,12 @@ static void judge_troubles(struct checkup *checkup, const struct check *check)
 
 void checkup_judge_hosts(struct checkup *checkup, bool thorough)
 {
+    bool has_peers = json_array_size(checkup->hosts) > 1;
     for (const struct check *check = checks; check->key; check++) {
         judge_troubles(checkup, check);
         if (check->fix_if_different)
             judge_difference(checkup, check);
-        if (check->is_bad && (thorough || check->bad_before_any_job))
+        if (check->is_bad && (thorough || (check->bad_before_any_job && has_peers)))
             judge_values(checkup, check);
         if (thorough && same(check->key, "address"))
             judge_addresses(checkup, check);

@@ -15,28 +15,30 @@ static bool is_doctor(const struct leader *leader)
 void checkup_take_facts(struct member *member, const char *text)
 {
     json_decref(member->facts);
-    member->facts = must(json_pack("{so}", "name", json_text(member->name)));
+    member->facts = must(json_pack("{so sI}", "name", json_text(member->name), "skew_ms",
+                                   (json_int_t)(link_skew_us(member->link) / 1000)));
     json_t *facts = json_loads(text, 0, NULL);
     json_object_update_missing(member->facts, facts);
     json_decref(facts);
 }
 
-/* A worker names its MPI only if that is another build than ours, since asking takes a while. */
+/* Before a job, a worker names its MPI only if that is another build than ours. */
 static void fill_in_mpi(const struct leader *leader)
 {
+    const json_t *hosts = leader->checkup.hosts;
     bool needed = is_doctor(leader);
-    for (size_t i = 0; i < leader->member_count; i++)
-        needed |= json_is_string(json_object_get(leader->members[i].facts, "mpi"));
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        needed |= json_is_string(json_object_get(json_array_get(hosts, i), "mpi"));
     struct buf ours = {0};
     if (needed)
         launcher_version(buf_str(&leader->mpirun), &leader->sup->env, &ours);
 
-    for (size_t i = 0; i < leader->member_count; i++) {
-        json_t *facts = leader->members[i].facts;
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        json_t *facts = json_array_get(hosts, i);
         const json_t *theirs = json_object_get(facts, "mpi");
         if (!theirs && ours.len)
             json_object_set_new(facts, "mpi", json_text(buf_str(&ours)));
-        else if (json_is_null(theirs))
+        else if (json_is_null(theirs) && !is_doctor(leader))
             json_object_del(facts, "mpi");
     }
     buf_free(&ours);
@@ -49,23 +51,27 @@ static int compare_numbers(const void *a, const void *b)
 }
 
 /* From the middle clock, since ours may be the one that is off. */
-static void fill_in_skews(const struct leader *leader)
+static void centre_skews(const json_t *hosts)
 {
-    size_t count = leader->member_count;
-    int64_t *skews = must(calloc(2 * count, sizeof *skews));
-    int64_t *sorted = skews + count;
+    size_t count = json_array_size(hosts);
+    if (count < 3)
+        return;
+    int64_t *skews = must(calloc(count, sizeof *skews));
     for (size_t i = 0; i < count; i++)
-        skews[i] = sorted[i] = link_skew_us(leader->members[i].link) / 1000;
-    qsort(sorted, count, sizeof *sorted, compare_numbers);
-    int64_t middle = count > 2 ? sorted[count / 2] : 0;
-    for (size_t i = 0; i < count; i++)
-        json_object_set_new(leader->members[i].facts, "skew_ms", json_integer(skews[i] - middle));
+        skews[i] = json_integer_value(json_object_get(json_array_get(hosts, i), "skew_ms"));
+    qsort(skews, count, sizeof *skews, compare_numbers);
+    for (size_t i = 0; i < count; i++) {
+        json_t *skew = json_object_get(json_array_get(hosts, i), "skew_ms");
+        json_integer_set(skew, json_integer_value(skew) - skews[count / 2]);
+    }
     free(skews);
 }
 
 static void fail_for(struct leader *leader, const json_t *finding)
 {
-    leader_fail(leader, CAUSE_INPUT, STATUS_BAD_INPUT, json_field(finding, "fix"), "%s",
+    bool of_program = same(json_field(finding, "check"), "program");
+    leader_fail(leader, of_program ? CAUSE_PROGRAM : CAUSE_INPUT,
+                of_program ? STATUS_NOT_FOUND : STATUS_BAD_INPUT, json_field(finding, "fix"), "%s",
                 json_field(finding, "message"));
 }
 
@@ -144,13 +150,13 @@ void checkup_take_pairs(struct member *member, struct span failures)
     launch_unless_hopeless(leader);
 }
 
-void checkup_start(struct leader *leader)
+static void compare(struct leader *leader)
 {
-    leader_enter(leader, CHECKING);
-    fill_in_mpi(leader);
-    fill_in_skews(leader);
     for (size_t i = 0; i < leader->member_count; i++)
-        json_array_append(leader->checkup.hosts, leader->members[i].facts);
+        if (leader->members[i].state == READY)
+            json_array_append(leader->checkup.hosts, leader->members[i].facts);
+    fill_in_mpi(leader);
+    centre_skews(leader->checkup.hosts);
     checkup_judge_hosts(&leader->checkup, is_doctor(leader));
 
     if (is_doctor(leader)) {
@@ -160,6 +166,18 @@ void checkup_start(struct leader *leader)
     } else {
         warn_of_findings(leader);
     }
+}
+
+void checkup_those_present(struct leader *leader)
+{
+    if (is_doctor(leader))
+        compare(leader);
+}
+
+void checkup_start(struct leader *leader)
+{
+    leader_enter(leader, CHECKING);
+    compare(leader);
     if (is_doctor(leader) && leader->member_count > 1)
         try_pairs(leader);
     else

@@ -124,7 +124,6 @@ static bool is_restartable(const struct leader *leader)
 static void start_again(struct leader *leader, int64_t pause_ms, loop_fn *start)
 {
     outcome_free(&leader->verdict.outcome);
-    relay_finish(leader->relay, true);
     leader_enter(leader, PAUSING);
     leader_step(leader, pause_ms, start);
 }
@@ -150,6 +149,8 @@ static void pause_and_restart(struct leader *leader)
 static void conclude(void *arg)
 {
     struct leader *leader = arg;
+    if (is_restartable(leader) || leader->task_type)
+        relay_finish(leader->relay, true); /* before anything is said of this attempt */
     if (is_restartable(leader)) {
         pause_and_restart(leader);
         return;

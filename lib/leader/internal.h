@@ -169,6 +169,8 @@ int plan_finally(struct leader *leader, mpiboot_error **err);
 /* checkup.c */
 void checkup_take_facts(struct member *member, const char *text);
 void checkup_take_pairs(struct member *member, struct span failures);
+/* For the doctor, shows the hosts that are ready, when the rest never will be. */
+void checkup_those_present(struct leader *leader);
 /* Goes on to the first attempt, or to the end. */
 void checkup_start(struct leader *leader);
 

@@ -75,7 +75,7 @@ static bool is_ready(void *arg, size_t index, struct buf *why)
 {
     const struct leader *leader = arg;
     const struct member *member = &leader->members[index];
-    /* Our own worker cannot say that it is until another has. */
+    /* Our own worker cannot say that it is until the first of the others has. */
     bool ready = member->state == READY ||
                  (member == leader->home && leader->member_count > 1 && !leader->home_has_peer);
     if (ready || !why)
@@ -95,17 +95,42 @@ static void on_progress(void *arg)
     timer_start(&leader->progress, &leader->sup->loop, PROGRESS_PERIOD_MS, on_progress, leader);
 }
 
-static void on_deadline(void *arg)
+static void give_up(struct leader *leader, int64_t waited_ms)
 {
-    struct leader *leader = arg;
     struct supervisor *sup = leader->sup;
     struct buf text = {0};
-    describe_missing(&text, sup->hosts, config_number(sup->config, OPT_TIMEOUT), is_ready, leader);
+    describe_missing(&text, sup->hosts, waited_ms, is_ready, leader);
+    checkup_those_present(leader);
     if (leader->door && *door_last_refusal(leader->door))
         buf_printf(&text, "; %s", door_last_refusal(leader->door));
     leader_fail(leader, CAUSE_TIMEOUT, STATUS_TIMEOUT,
                 leader->door ? HINT_SAME_COMMAND : HINT_NOT_YET, "%s", buf_str(&text));
     buf_free(&text);
+}
+
+static void on_deadline(void *arg)
+{
+    struct leader *leader = arg;
+    give_up(leader, config_number(leader->sup->config, OPT_TIMEOUT));
+}
+
+static void await_deadline(struct leader *leader)
+{
+    const struct supervisor *sup = leader->sup;
+    leader_step(leader, sup->began + config_number(sup->config, OPT_TIMEOUT) - now_ms(),
+                on_deadline);
+}
+
+static void on_reach_over(void *arg)
+{
+    struct leader *leader = arg;
+    bool reached = true;
+    for (size_t i = 0; i < leader->member_count; i++)
+        reached &= leader->members[i].state != ABSENT;
+    if (reached)
+        await_deadline(leader);
+    else
+        give_up(leader, leader->sup->reach_ms);
 }
 
 static int check_file_limit(const struct leader *leader, mpiboot_error **err)
@@ -161,7 +186,10 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
 
     int64_t elapsed = now_ms() - sup->began;
     int64_t time_limit = config_number(sup->config, OPT_TIME_LIMIT);
-    leader_step(leader, config_number(sup->config, OPT_TIMEOUT) - elapsed, on_deadline);
+    if (sup->reach_ms)
+        leader_step(leader, sup->reach_ms - elapsed, on_reach_over);
+    else
+        await_deadline(leader);
     timer_start(&leader->progress, &sup->loop, PROGRESS_PERIOD_MS, on_progress, leader);
     if (time_limit)
         timer_start(&leader->time_limit, &sup->loop, time_limit - elapsed, on_time_limit, leader);

@@ -57,7 +57,8 @@ static void on_ready(struct member *member, const struct message *message)
     member->address = address_text_of(message->ready.address);
     member->echo_port = (int)message->ready.echo_port;
     checkup_take_facts(member, message->ready.facts);
-    if (member != leader->home && !leader->home_has_peer) {
+    bool is_first_other = member == leader->members + (leader->home == leader->members);
+    if (is_first_other && !leader->home_has_peer) {
         leader->home_has_peer = true;
         link_send(leader->home->link, MESSAGE(MSG_PEER, .text = member->address.text));
     }

@@ -42,9 +42,9 @@ bool verdict_yields_to(const struct verdict *verdict, const struct fault *fault)
         return in_hindsight && (of_launcher || verdict->doubt || verdict_may_be_a_stop(verdict));
 
     bool by_rank = same(fault->cause, CAUSE_RANK) && fault->rank != NO_RANK;
+    if (by_rank && fault->rank == verdict->rank && fault->doubt != DOUBT_INFERRED)
+        return !verdict_is(verdict, CAUSE_STALL); /* it comes again, with more of its last words */
     if (fault->doubt != verdict->doubt)
         return fault->doubt < verdict->doubt && (by_rank || fault->at_us < settled_us);
-    if (by_rank && fault->rank == verdict->rank) /* with more of its last words */
-        return !verdict_is(verdict, CAUSE_STALL);
     return fault->at_us < verdict->at_us;
 }

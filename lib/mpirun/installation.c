@@ -23,6 +23,8 @@ void installation_find(struct installation *out, const struct dialect *dialect,
         buf_free(&out->daemon);
         launcher_name = "mpirun";
     }
+    if (!program_exists(launcher_name, search_path))
+        launcher_name = "mpirun";
     if (find_program(launcher_name, search_path, NULL, &out->launcher) < 0)
         buf_free(&out->launcher);
     free(beside);
@@ -49,6 +51,17 @@ void launcher_version(const char *path, const struct strv *env, struct buf *out)
     if (capture_in(strv_items(env), argv, VERSION_TIMEOUT_MS, &text) == 0)
         version_read(buf_str(&text), out);
     buf_free(&text);
+}
+
+void installation_version(const struct installation *installation, const struct dialect *dialect,
+                          const struct strv *env, struct buf *out)
+{
+    if (installation->launcher.len)
+        launcher_version(buf_str(&installation->launcher), env, out);
+    /* Where two MPIs share a folder, its mpirun may be the other's, and only the daemon is run. */
+    if (installation->daemon.len &&
+        starts_with(buf_str(out), "Open MPI") == (dialect == &dialect_hydra))
+        buf_truncate(out, 0);
 }
 
 void version_read(const char *text, struct buf *out)

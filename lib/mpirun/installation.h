@@ -17,6 +17,9 @@ int64_t installation_fingerprint(const struct installation *installation);
 
 /* Runs a launcher, and adds its version as "Open MPI 4.1.4"; nothing if that cannot be told. */
 void launcher_version(const char *path, const struct strv *env, struct buf *out);
+/* The same for an installation, into an empty buffer. */
+void installation_version(const struct installation *installation, const struct dialect *dialect,
+                          const struct strv *env, struct buf *out);
 /* The same from what it printed. */
 void version_read(const char *text, struct buf *out);
 /* Whether two such versions differ only in their third number, and so can share a job. */

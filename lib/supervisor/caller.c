@@ -6,11 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CALLER_CHECK_MS = 250, DOCTOR_PUSHED_S = 8, DOCTOR_JOINED_S = 300 };
+enum { CALLER_CHECK_MS = 250, REACH_MS = 8000, REACH_MS_PER_HOST = 100 };
 
 static void on_caller_signal(void *arg)
 {
@@ -84,16 +83,15 @@ static void tell_caller(const mpiboot_event *event, void *arg)
 }
 
 /* A host that the leader cannot reach is a finding, so the doctor does not wait an hour for it. */
-static int shorten_wait(const struct supervisor *sup, mpiboot_error **err)
+static int shorten_wait(struct supervisor *sup, mpiboot_error **err)
 {
     mpiboot_config *config = sup->config;
-    if (config->purpose != PURPOSE_DOCTOR || config_has(config, OPT_TIMEOUT) ||
-        config_has(config, OPT_SETUP))
+    if (config->purpose != PURPOSE_DOCTOR || config_has(config, OPT_TIMEOUT))
         return MPIBOOT_OK;
-    char limit[32];
-    snprintf(limit, sizeof limit, "%zu",
-             sup->hosts->joined ? DOCTOR_JOINED_S : DOCTOR_PUSHED_S + sup->hosts->count / 10);
-    return mpiboot_config_set(config, "timeout", limit, err);
+    if (!sup->hosts->joined)
+        sup->reach_ms = REACH_MS + REACH_MS_PER_HOST * (int64_t)sup->hosts->count;
+    return config_has(config, OPT_SETUP) ? MPIBOOT_OK
+                                         : mpiboot_config_set(config, "timeout", "5m", err);
 }
 
 int caller_meet(struct supervisor *sup, mpiboot_error **err)

@@ -31,6 +31,7 @@ struct supervisor {
     struct link *caller;
     mpiboot_config *config;
     mpiboot_hosts *hosts;
+    int64_t reach_ms; /* for every host to connect, if that is less than the time-out; or 0 */
     bool has_sink;
     struct listener listener;
 

@@ -40,6 +40,13 @@ static void on_line(struct task *task, int rank, struct span line)
     buf_free(&text);
 }
 
+/* Hosts that are out of touch end so too, and every host is to have the same status. */
+static bool is_cut_short(const struct doctor *doctor, const struct final *end)
+{
+    return same(result_of(end), "stopped") || same(end->cause, CAUSE_HOST_LOST) ||
+           (same(end->cause, CAUSE_TIMEOUT) && !doctor->launched);
+}
+
 static void chart_collective(struct task *task, const struct final *end)
 {
     const json_t *passed = ((struct doctor *)task->state)->passed;
@@ -47,7 +54,7 @@ static void chart_collective(struct task *task, const struct final *end)
     bool colour = task_has_colour(task);
     if (end->status == 0) {
         chart_row("collective", LEVEL_OK, last ? last : end->reason, colour, &task->summary);
-    } else if (same(result_of(end), "failed")) {
+    } else if (!is_cut_short(task->state, end)) {
         chart_row("collective", LEVEL_FAILURE, "it did not finish", colour, &task->summary);
         checkup_add_finding(task->checkup, "collective", LEVEL_FAILURE, json_array(), end->reason,
                             *end->hint ? end->hint : "MPI's own messages, above, say more");
@@ -61,7 +68,7 @@ static void judge(struct task *task, struct final *end)
     size_t failures = checkup_count(task->checkup, LEVEL_FAILURE);
     size_t warnings = checkup_count(task->checkup, LEVEL_WARNING);
     size_t hosts = task->sup->hosts->count;
-    if (failure && !same(result_of(end), "stopped")) {
+    if (failure && !is_cut_short(task->state, end)) {
         buf_puts(&task->reason, json_field(failure, "message"));
         if (failures > 1)
             buf_printf(&task->reason, "; and %zu more check%s failed", failures - 1,

@@ -45,7 +45,7 @@ static void add_trouble(struct survey *survey, const char *key, const char *mess
                         json_pack("{so so}", "message", json_text(message), "fix", json_text(fix)));
 }
 
-/* Left out if it is the leader's very build, and null if its version cannot be told. */
+/* Null if it cannot be told. Before a job it is left out if it is the leader's very build. */
 static void add_mpi(struct survey *survey)
 {
     const struct assignment *job = &survey->worker->job;
@@ -54,9 +54,9 @@ static void add_mpi(struct survey *survey)
     struct buf version = {0};
     environment_for_mpi(survey->worker, &env);
     installation_find(&found, job->dialect, job->launcher_name, &env);
-    if (!found.daemon.len || installation_fingerprint(&found) != job->mpi_fingerprint) {
-        if (found.launcher.len)
-            launcher_version(buf_str(&found.launcher), &env, &version);
+    if (survey->thorough || !found.daemon.len ||
+        installation_fingerprint(&found) != job->mpi_fingerprint) {
+        installation_version(&found, job->dialect, &env, &version);
         json_object_set_new(survey->facts, "mpi",
                             version.len ? json_text(buf_str(&version)) : json_null());
     }
@@ -123,7 +123,9 @@ static void add_script(struct survey *survey, const char *script)
     if (file_exists(path)) {
         add_text(survey, "program", script);
         add_contents(survey, path);
-    } else if (survey->thorough) {
+    } else if (!strchr(script, '/') && program_exists(script, ranks_variable(worker, "PATH"))) {
+        add_text(survey, "program", script); /* bash looks there too */
+    } else {
         char *message = must(format("%s does not exist on %s", path, worker->job.name));
         add_trouble(survey, "program", message,
                     "copy it to every host, or run it from a shared folder");
@@ -144,6 +146,9 @@ static void add_program(struct survey *survey)
             add_interpreter(survey, buf_str(&path));
         if (*script)
             add_script(survey, script);
+        else
+            add_text(survey, "program",
+                     "not examined, since no script could be told from the options");
     } else if (find(survey, "program", words->items[0], &path)) {
         add_text(survey, "program",
                  strchr(words->items[0], '/') ? words->items[0] : buf_str(&path));
@@ -157,12 +162,13 @@ static void add_program(struct survey *survey)
     buf_free(&path);
 }
 
-static void add_directory(struct survey *survey)
+static bool add_directory(struct survey *survey)
 {
     struct worker *worker = survey->worker;
     struct buf text = {0};
     struct fault fault;
-    if (directory_check(buf_str(&worker->directory), worker->job.name, &fault, &text)) {
+    bool exists = directory_check(buf_str(&worker->directory), worker->job.name, &fault, &text);
+    if (exists) {
         add_text(survey, "directory", buf_str(&worker->directory));
     } else {
         add_trouble(survey, "directory", fault.reason, fault.hint);
@@ -170,6 +176,7 @@ static void add_directory(struct survey *survey)
         buf_putc(&worker->directory, '/'); /* the collective can run anywhere */
     }
     buf_free(&text);
+    return exists;
 }
 
 static void add_network(struct survey *survey)
@@ -182,7 +189,7 @@ static void add_network(struct survey *survey)
     int mtu = interface_mtu(first);
     add_text(survey, "interface", names);
     add_text(survey, "address", worker->address.text);
-    if (mtu > 0 && !same(first, "lo"))
+    if (mtu > 0 && !same(first, "lo") && (worker->job.has_ranks || survey->thorough))
         add_number(survey, "mtu", mtu);
     free(first);
 }
@@ -225,10 +232,10 @@ char *facts_gather(struct worker *worker)
         add_mpi(&survey);
     add_network(&survey);
     if (worker->job.has_ranks) {
-        if (survey.thorough)
-            add_directory(&survey);
-        /* Only a difference would be told of before a job, and one host has none. */
-        if (config->program.count && (survey.thorough || !worker->job.alone))
+        bool has_directory = !survey.thorough || add_directory(&survey);
+        /* A sweep's program depends on the variant. */
+        if (has_directory && config->program.count &&
+            (survey.thorough || config->purpose == PURPOSE_RUN))
             add_program(&survey);
         add_devices(&survey);
         add_limits(&survey);

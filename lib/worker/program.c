@@ -73,14 +73,20 @@ const char *program_script(const struct strv *words)
 {
     const char *name = basename(words->items[0]);
     bool is_python = starts_with(name, "python") && !name[6 + strspn(name + 6, "0123456789.")];
-    if (!is_python && !word_is_among(name, " sh bash dash zsh perl julia Rscript "))
+    bool is_shell = word_is_among(name, "sh bash dash zsh");
+    if (!is_python && !is_shell && !word_is_among(name, "perl julia Rscript"))
         return NULL;
+    const char *switches = is_python ? "bBEIOsu" : is_shell ? "elux" : "";
     for (char *const *word = words->items + 1; *word; word++) {
-        if (is_python && same(*word, "-m") && word[1] && same(word[1], "mpi4py"))
+        bool has_value =
+            is_python && word[1] &&
+            (word_is_among(*word, "-W -X") || (same(*word, "-m") && same(word[1], "mpi4py")));
+        bool is_plain = **word == '-' && (*word)[1] && !(*word)[1 + strspn(*word + 1, switches)];
+        if (has_value)
             word++;
         else if (**word != '-')
             return *word;
-        else if (!word_is_among(*word, is_python ? " -u -B -O -OO -s -E -I " : " -x -l "))
+        else if (!is_plain)
             break; /* it may take a value, or the code itself */
     }
     return "";

@@ -83,15 +83,31 @@ def test_the_odd_ones_out_are_named_and_warnings_do_not_fail(testbed):
 
 
 def test_what_is_missing_fails_it_and_the_other_checks_still_run(testbed):
-    a, b, c = hosts = testbed.add("a", "b", "c")
+    a, b, _, d = hosts = testbed.add("a", "b", "c", "d")
     a.write("/opt/work/train", "#!/opt/python\n", 0o755)
     a.path("/opt/python").symlink_to("/usr/bin/python3")
     b.write("/opt/work/train", "#!/opt/python\n", 0o755)
+    d.write("/opt/work/other", "")
     job = doctor(hosts, "--json", "--wdir", "/opt/work", "./train")
-    job.expect(1, "cannot start ./train on c: not found; and 2 more checks failed")
+    job.expect(1, "cannot start ./train on d: not found; and 2 more checks failed")
     failed = {check: finding["hosts"] for check, finding in findings(job).items()}
-    assert failed == {"program": ["c"], "interpreter": ["b"], "directory": ["c"]}
+    assert failed == {"program": ["d"], "interpreter": ["b"], "directory": ["c"]}
     assert json.loads(job.leader.out)["doctor"]["collectives"]
+
+
+def test_a_missing_script_is_named_before_mpirun_starts(cluster):
+    for host in cluster[:2]:
+        host.write("/opt/train.py", "print('ran')")
+    job = cluster.run("python3", "-u", "/opt/train.py")
+    assert not job.expect(127, "/opt/train.py does not exist on c").leader.out
+
+
+@pytest.mark.usefixtures("_root")
+def test_a_host_that_the_leader_cannot_reach_is_not_awaited_for_long(testbed):
+    hosts = testbed.servers("a", "b", "c")
+    misroute(hosts[0], hosts[2])
+    job = Job(hosts, command="doctor", pushed=True).expect(124, "1 of 3 hosts was not ready")
+    assert ": c (" in job.leader.last_words and "10.77.0.3 on b" in job.leader.out
 
 
 def test_a_broken_pair_is_named_on_one_line(testbed):

@@ -50,7 +50,11 @@ TEST(an_interpreters_script_is_found_only_where_it_is_certain)
         {"/opt/env/bin/python3.11 -u -m mpi4py train.py", "train.py"},
         {"bash -x run.sh", "run.sh"},
         {"python -m trainer data.txt", ""},
-        {"python -W ignore train.py", ""},
+        {"python -W ignore train.py", "train.py"},
+        {"bash -eu run.sh", "run.sh"},
+        {"bash -ec true", ""},
+        {"python - train.py", ""},
+        {"perl -e 1", ""},
         {"sh -c true", ""},
         {"python", ""},
         {"python-trainer data.txt", "(none)"},
@@ -83,7 +87,7 @@ TEST(limits_are_judged_by_what_the_host_needs)
         "[{\"name\": \"a\", \"memlock_bytes\": 65536, \"fabric\": false, \"open_files\": 1024},"
         " {\"name\": \"b\", \"memlock_bytes\": 65536, \"fabric\": true, \"single_copy\": false},"
         " {\"name\": \"c\", \"memlock_bytes\": -1, \"fabric\": true, \"shm_bytes\": -1}]";
-#define MEMLOCK "locked memory is limited, which breaks RDMA: 64 KiB on b\n"
+#define MEMLOCK "locked memory is too little for RDMA: 64 KiB on b\n"
     struct checkup checkup = checkup_of(hosts, "[]");
     checkup_judge_hosts(&checkup, false);
     check_findings(&checkup, MEMLOCK);
