@@ -16,6 +16,7 @@ import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -213,10 +214,9 @@ class Holder:
 
 
 class Host(Holder):
-    def __init__(self, testbed, name, system_name):
+    def __init__(self, testbed, number, name, system_name):
         self.testbed = testbed
         self.name = name
-        number = len(testbed.hosts) + 1
         self.port = f"port{number}"
         self.address = f"10.77.{number // 250}.{number % 250 + 1}"
         self.env = {"PATH": PATH, "HOME": "/root", **testbed.env}
@@ -284,14 +284,7 @@ class Host(Holder):
 
     def processes(self):
         """Living processes by their pid out here, each with its command line."""
-        found = {}
-        for entry in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                if os.readlink(entry / "ns/net") == self.network:
-                    words = (entry / "cmdline").read_bytes().decode(errors="replace").split("\0")
-                    found[int(entry.name)] = " ".join(words).strip()
-        ours = {self.pid, self.process.popen.pid, *(p.popen.pid for p in self.testbed.processes)}
-        return {pid: line for pid, line in found.items() if pid not in ours and line}
+        return self.testbed.census([self])[self]
 
     def find(self, program):
         """The pids of a program, parents first."""
@@ -299,10 +292,7 @@ class Host(Holder):
         return sorted(found, key=lambda pid: any(pid in children_of(other) for other in found))
 
     def leftovers(self):
-        if self.process.ended:
-            return []
-        running = [line for line in self.processes().values() if not (self.sshd and "sshd" in line)]
-        return running + sorted(self.temporary_files() - self.own_files)
+        return self.testbed.leftovers([self]).get(self.name, [])
 
     def temporary_files(self):
         folders = [self.path(folder) for folder in ("/tmp", "/var/tmp", "/dev/shm")]
@@ -357,8 +347,12 @@ class Testbed:
 
     def add(self, *names, system_name=None):
         """Adds hosts, and has all hosts know each other's names."""
-        for name in names:
-            self.hosts.append(Host(self, name, system_name or name))
+        with ThreadPoolExecutor(8) as pool:
+            making = [
+                pool.submit(Host, self, number, name, system_name or name)
+                for number, name in enumerate(names, len(self.hosts) + 1)
+            ]
+        self.hosts.extend(host.result() for host in making)
         known = "".join(f"{host.address} {host.name}\n" for host in self.hosts)
         for host in self.hosts:
             host.write("/etc/hosts", f"127.0.0.1 localhost\n{known}")
@@ -390,13 +384,36 @@ class Testbed:
                 host.start_sshd()
         return hosts
 
+    def census(self, hosts):
+        """Each host's processes, from one pass over /proc however many hosts there are."""
+        ours = {process.popen.pid for process in self.processes}
+        ours.update(pid for host in hosts for pid in (host.pid, host.process.popen.pid))
+        networks = {host.network: {} for host in hosts}
+        for pid in {int(name) for name in os.listdir("/proc") if name.isdigit()} - ours:
+            with contextlib.suppress(OSError, KeyError):
+                found = networks[os.readlink(f"/proc/{pid}/ns/net")]
+                if line := Path(f"/proc/{pid}/cmdline").read_bytes().replace(b"\0", b" ").strip():
+                    found[pid] = line.decode(errors="replace")
+        return {host: dict(sorted(networks[host.network].items())) for host in hosts}
+
+    def leftovers(self, hosts=None):
+        """The processes and temporary files of each living host that has any, by its name."""
+        left = {}
+        living = [host for host in hosts or self.hosts if not host.process.ended]
+        for host, processes in self.census(living).items():
+            running = [line for line in processes.values() if not (host.sshd and "sshd" in line)]
+            if found := running + sorted(host.temporary_files() - host.own_files):
+                left[host.name] = left.get(host.name, []) + found
+        return left
+
     def assert_clean(self):
-        leftovers = {host.name: found for host in self.hosts if (found := host.leftovers())}
+        leftovers = self.leftovers()
         assert not leftovers, f"left behind: {leftovers}"
 
     def close(self):
-        for holder in [*self.hosts, self.switch]:
-            holder.close()
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(Host.close, self.hosts))
+        self.switch.close()
         for process in self.processes:
             process.kill()
 
