@@ -1,0 +1,71 @@
+/*
+ * simulator STEPS AT_ONCE: plays every host of a joined job but the leader, which is on this one.
+ *
+ * The workers use the library's own TLS, links and messages, so the leader cannot tell them from
+ * real ones; but they share one process, and start none. Options come from MPIBOOT_* variables.
+ *
+ * Only AT_ONCE workers shake hands at a time. Real ones each have a CPU for that, and answer the
+ * leader at once; thousands that queue for this one would be turned away as too slow.
+ */
+#include "simulator.h"
+
+#include "base/error.h"
+#include "base/parse.h"
+#include "supervisor/supervisor.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+static void allow_all_files(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int crowd_init(struct crowd *crowd, mpiboot_error **err)
+{
+    int rc = mpiboot_config_new(&crowd->config, err);
+    if (rc == MPIBOOT_OK)
+        rc = mpiboot_hosts_discover(&crowd->hosts, crowd->config, err);
+    if (rc == MPIBOOT_OK)
+        rc = tls_context_new(&crowd->tls, crowd->hosts, crowd->config, &(struct listener){0}, err);
+    if (rc < 0)
+        return rc;
+    crowd->hosts_digest = digest_of_hosts(crowd->hosts);
+    return loop_init(&crowd->loop) < 0 ? fail_system(err, "cannot make a loop") : MPIBOOT_OK;
+}
+
+int main(int argc, char **argv)
+{
+    static struct crowd crowd;
+    int64_t at_once;
+    if (argc != 3 || !parse_int(argv[1], 0, INT32_MAX, &crowd.steps) ||
+        !parse_int(argv[2], 1, MAX_HOSTS, &at_once)) {
+        fputs("usage: simulator STEPS AT_ONCE\n", stderr);
+        return STATUS_BAD_INPUT;
+    }
+    mpiboot_error *error = NULL;
+    if (crowd_init(&crowd, &error) < 0) {
+        fprintf(stderr, "simulator: %s\n", mpiboot_error_message(error));
+        mpiboot_error_free(error);
+        return STATUS_BAD_INPUT;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    allow_all_files();
+
+    const mpiboot_hosts *hosts = crowd.hosts;
+    struct sim_worker *workers = must(calloc(hosts->count, sizeof *workers));
+    for (size_t i = 0; i < hosts->count; i++) {
+        while (crowd.arriving >= at_once)
+            loop_turn(&crowd.loop, -1);
+        if (hosts->list[i] != hosts->leader)
+            sim_worker_start(&workers[i], &crowd, hosts->list[i]->name);
+    }
+    while (crowd.present)
+        loop_turn(&crowd.loop, -1);
+    free(workers);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,122 @@
+/* A simulated worker: joining the leader, and answering it as a real one would. */
+#include "simulator.h"
+
+#include "base/error.h"
+#include "supervisor/supervisor.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+enum { PAUSE_MS = 150 };
+
+static void leave(struct sim_worker *worker, int64_t status, const char *reason)
+{
+    printf("%s %d %s\n", worker->name, (int)status, reason);
+    link_close(&worker->link);
+    puppets_free(worker);
+    worker->crowd->arriving -= !worker->welcomed;
+    worker->crowd->present--;
+}
+
+static void on_welcome(struct sim_worker *worker, const struct welcome *welcome)
+{
+    int64_t slots = slots_count(welcome->slot_rule, NULL);
+    worker->welcomed = true;
+    worker->crowd->arriving--;
+    link_keep_alive(worker->link, config_number(worker->crowd->config, OPT_PEER_TIMEOUT));
+    link_send(worker->link, MESSAGE(MSG_READY, .ready = {.address = LOOPBACK, .slots = slots}));
+}
+
+static void on_message(void *arg, const struct message *message)
+{
+    struct sim_worker *worker = arg;
+    switch (message->type) {
+    case MSG_WELCOME:
+        on_welcome(worker, &message->welcome);
+        break;
+    case MSG_DAEMON:
+        puppets_place(worker, message->daemon.command);
+        break;
+    case MSG_GO:
+        puppets_start(worker, &message->go);
+        break;
+    case MSG_CREDIT:
+        puppets_credit(worker, message->credit.rank, message->credit.bytes);
+        break;
+    case MSG_SIGNAL:
+        puppets_signal(worker, message->number);
+        break;
+    case MSG_STOP:
+        puppets_signal(worker, SIGTERM);
+        link_send(worker->link, MESSAGE(MSG_STOPPED));
+        break;
+    case MSG_SWEEP:
+        puppets_free(worker);
+        link_send(worker->link, MESSAGE(MSG_SWEPT));
+        break;
+    case MSG_FINAL:
+        leave(worker, message->final.status, message->final.reason);
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_leader_lost(void *arg, enum link_end how)
+{
+    struct sim_worker *worker = arg;
+    if (worker->welcomed) {
+        leave(worker, STATUS_FAULT,
+              how == LINK_SILENT ? "the leader fell silent" : "the link ended");
+    } else {
+        link_close(&worker->link);
+        dial_again(&worker->dial, PAUSE_MS);
+    }
+}
+
+static void say_hello(struct sim_worker *worker)
+{
+    const struct crowd *crowd = worker->crowd;
+    link_send(worker->link,
+              MESSAGE(MSG_HELLO, .hello = {.protocol = PROTOCOL_VERSION,
+                                           .version = MPIBOOT_VERSION,
+                                           .name = worker->name,
+                                           .job_id = crowd->hosts->facts[FACT_JOB_ID],
+                                           .hosts_digest = crowd->hosts_digest.text}));
+}
+
+static void on_handshake(void *arg, enum tls_result result)
+{
+    static const struct link_owner owner = {.on_message = on_message, .on_end = on_leader_lost};
+    struct sim_worker *worker = arg;
+    if (result == TLS_OK) {
+        worker->link = must(link_open(&worker->crowd->loop, worker->stream, &owner, worker));
+        say_hello(worker);
+        return;
+    }
+    worker->stream->close(worker->stream);
+    if (result == TLS_CUT_OFF)
+        dial_again(&worker->dial, PAUSE_MS);
+    else
+        leave(worker, STATUS_BAD_INPUT, "the handshake failed");
+}
+
+static void on_connected(void *arg, int fd)
+{
+    struct sim_worker *worker = arg;
+    struct crowd *crowd = worker->crowd;
+    worker->stream = must(tls_start(crowd->tls, &crowd->loop, fd, false, on_handshake, worker));
+}
+
+void sim_worker_start(struct sim_worker *worker, struct crowd *crowd, const char *name)
+{
+    *worker = (struct sim_worker){.crowd = crowd, .name = name};
+    worker->dial = (struct dial){.loop = &crowd->loop,
+                                 .host = LOOPBACK,
+                                 .port = job_port(crowd->hosts, crowd->config),
+                                 .on_connected = on_connected,
+                                 .arg = worker};
+    crowd->arriving++;
+    crowd->present++;
+    dial_start(&worker->dial);
+}
