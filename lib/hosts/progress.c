@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+/* Every host that did come is sent the names, so all of them would cost the square of the hosts. */
+enum { MOST_NAMED = 100 };
+
 void say_progress(const struct listener *listener, const mpiboot_hosts *hosts,
                   host_state_fn *is_ready, void *arg)
 {
@@ -24,8 +27,8 @@ void describe_missing(struct buf *out, const mpiboot_hosts *hosts, int64_t waite
     size_t missing = 0;
     for (size_t i = 0; i < hosts->count; i++) {
         struct buf why = {0};
-        if (!is_ready(arg, i, &why)) {
-            if (missing++ && !same(buf_str(&why), buf_str(&shared)))
+        if (!is_ready(arg, i, &why) && ++missing <= MOST_NAMED) {
+            if (missing > 1 && !same(buf_str(&why), buf_str(&shared)))
                 buf_printf(&list, " (%s); ", buf_str(&shared));
             else
                 buf_separate(&list, ", ");
@@ -37,6 +40,8 @@ void describe_missing(struct buf *out, const mpiboot_hosts *hosts, int64_t waite
     }
     buf_printf(out, "%zu of %zu hosts %s not ready after %g s: %s (%s)", missing, hosts->count,
                missing == 1 ? "was" : "were", seconds(waited_ms), buf_str(&list), buf_str(&shared));
+    if (missing > MOST_NAMED)
+        buf_printf(out, "; and %zu more", missing - MOST_NAMED);
     buf_free(&list);
     buf_free(&shared);
 }

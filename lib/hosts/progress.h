@@ -11,7 +11,6 @@ typedef bool host_state_fn(void *arg, size_t index, struct buf *why);
 /* "2 of 3 hosts ready; waiting for algo-3" */
 void say_progress(const struct listener *listener, const mpiboot_hosts *hosts,
                   host_state_fn *is_ready, void *arg);
-/* "1 of 3 hosts was not ready after 60 s: algo-3 (why)". Every host is named; like causes are given
- * once. */
+/* "1 of 3 hosts was not ready after 60 s: algo-3 (why)". Like causes are given once. */
 void describe_missing(struct buf *out, const mpiboot_hosts *hosts, int64_t waited_ms,
                       host_state_fn *is_ready, void *arg);

@@ -7,6 +7,8 @@ import signal
 import pytest
 from scale.simulation import Simulation
 
+from testbed import SECRET
+
 WORKERS = 300
 
 
@@ -53,3 +55,9 @@ def test_the_limit_on_files_is_raised_or_else_the_need_is_named(host):
     needed = re.match(r"this job needs (\d+) open files on the leader, and 100 are allowed", words)
     assert needed and "ulimit -Hn" in words, words
     start(needed[1]).until_up().succeed()
+
+
+def test_only_the_first_hundred_of_the_missing_are_named(host):
+    args = ["run", "--join", "-H", "a,n[1-400]", "--timeout", "1", "true"]
+    leader = host.run("mpiboot", *args, env={"MPIBOOT_SECRET": SECRET}, status=124)
+    assert "n99, n100 (never checked in); and 300 more" in leader.last_words
