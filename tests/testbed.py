@@ -153,9 +153,19 @@ class Process:
 
     def wait_for(self, text, times=1):
         """Until stdout and stderr together have shown `text` that often."""
+        wanted = text.encode()
+        found = 0
+        searched = dict.fromkeys(self.streams, 0)
 
-        def seen():
-            return sum(data.count(text.encode()) for data in self.streams.values()) >= times
+        def seen():  # looks only at what is new, since a large job prints megabytes
+            nonlocal found
+            for name, data in self.streams.items():
+                size = len(data)
+                while found < times and (at := data.find(wanted, searched[name], size)) >= 0:
+                    found += 1
+                    searched[name] = at + len(wanted)
+                searched[name] = max(searched[name], size - len(wanted) + 1)
+            return found >= times
 
         with self.changed:
             self.changed.wait_for(lambda: seen() or self.ended, PATIENCE)

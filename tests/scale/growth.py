@@ -3,19 +3,27 @@
 import contextlib
 import os
 import statistics
+import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 from scale.simulation import Simulation
 
 from testbed import Testbed
 
-REPEATS = int(os.environ.get("REPEATS", "5"))
+REPEATS = int(os.environ.get("REPEATS", "1"))
 WORKERS = [int(word) for word in os.environ.get("WORKERS", "256 1024 4096").split()]
 SLOTS = [int(word) for word in os.environ.get("SLOTS", "1 8").split()]
 IDLE_SECONDS = 5
+ENDS = {
+    "Success": Simulation.succeed,
+    "A rank fails": Simulation.fail,
+    "SIGTERM": Simulation.stop,
+    "Every worker dies": Simulation.vanish,
+}
 
 
 class Meter(threading.Thread):
@@ -38,73 +46,67 @@ class Meter(threading.Thread):
                 time.sleep(0.002)
 
 
-ENDS = {
-    "success": Simulation.succeed,
-    "a rank fails": Simulation.fail,
-    "a stop": Simulation.stop,
-    "all hosts die": Simulation.vanish,
-}
-
-
-def start(host, workers, slots):
+def measure(host, workers, slots, end):
     job = Simulation(host, workers, "--report", "/opt/report.json", slots=slots)
-    return job, Meter(host.find("mpiboot-supervisor")[-1])
-
-
-def whole_job(host, workers, slots, end):
-    job, meter = start(host, workers, slots)
+    meter = Meter(job.supervisor())
     job.until_up()
-    start_up = time.monotonic() - job.leader.began
-    descriptors = job.descriptors()
-    cue = time.monotonic()
-    end(job)
-    meter.join()
-    return start_up, job.leader.ended - cue, meter.cpu, meter.peak_mb, descriptors
+    run = SimpleNamespace(end=end, start=time.monotonic() - job.leader.began, start_cpu=meter.cpu)
+    run.files = job.descriptors()
 
-
-def idle_share(host, workers):
-    """The part of a core that heartbeats take."""
-    job, meter = start(host, workers, 1)
-    job.until_up()
-    before = meter.cpu
     time.sleep(IDLE_SECONDS)
-    share = (meter.cpu - before) / IDLE_SECONDS
-    job.succeed()
-    return share
+    cue, cpu_at_cue = time.monotonic(), meter.cpu
+    run.idle = (cpu_at_cue - run.start_cpu) / IDLE_SECONDS
+
+    ENDS[end](job)
+    meter.join()
+    run.ending, run.ending_cpu = job.leader.ended - cue, meter.cpu - cpu_at_cue
+    run.memory = meter.peak_mb
+    return run
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def median(runs, figure):
+    return statistics.median(getattr(run, figure) for run in runs)
 
 
-def head(*titles):
-    print()
-    row(*titles)
-    print("|---" * len(titles) + "|")
+def costs(workers, runs):
+    return {
+        "Start-up": f"{median(runs, 'start'):.1f} s",
+        "Its CPU": f"{median(runs, 'start_cpu'):.1f} s",
+        "Per worker": f"{median(runs, 'start_cpu') / workers * 1000:.1f} ms",
+        "Idle, of a core": f"{median(runs, 'idle'):.1%}",
+        "Peak memory": f"{max(run.memory for run in runs):.1f} MB",
+        "Descriptors": f"{max(run.files for run in runs):,}",
+    }
 
 
-def report(host, name, end):
-    head(
-        f"Workers ({name})", "Ranks each", "Start-up", "End", "CPU", "Per worker", "Memory", "Files"
-    )
-    for slots in SLOTS:
-        for workers in WORKERS:
-            runs = [whole_job(host, workers, slots, end) for _ in range(REPEATS)]
-            start_up, ending, cpu, memory, files = map(statistics.median, zip(*runs))
-            times = [f"{seconds:.2f} s" for seconds in (start_up, ending, cpu)]
-            each = f"{cpu / workers * 1000:.2f} ms"
-            row(f"{workers:,}", slots, *times, each, f"{memory:.1f} MB", f"{files:,.0f}")
+def endings(_, runs):
+    by_end = {end: [run for run in runs if run.end == end] for end in ENDS}
+    return {
+        end: f"{median(its, 'ending'):.2f} s ({median(its, 'ending_cpu'):.2f})"
+        for end, its in by_end.items()
+    }
+
+
+def print_table(results, columns):
+    rows = [
+        {"Workers": f"{workers:,}", "Ranks each": str(slots), **columns(workers, runs)}
+        for (workers, slots), runs in results.items()
+    ]
+    lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    print(*(f"| {' | '.join(cells)} |" for cells in lines), "", sep="\n")
 
 
 def main():
+    results = {(workers, slots): [] for slots in SLOTS for workers in WORKERS}
     with tempfile.TemporaryDirectory() as shared, Testbed(shared, None) as testbed:
         (host,) = testbed.add("a")
-        for name, end in ENDS.items():
-            report(host, name, end)
-        head("Workers (idle)", "Of a core")
-        for workers in WORKERS:
-            row(f"{workers:,}", f"{idle_share(host, workers):.1%}")
+        for end in [*ENDS] * REPEATS:  # the sizes take turns, so that other load hits all alike
+            for size, runs in results.items():
+                runs.append(measure(host, *size, end))
+                print(*size, runs[-1], file=sys.stderr)
         testbed.assert_clean()
+    print_table(results, costs)
+    print_table(results, endings)
 
 
 if __name__ == "__main__":

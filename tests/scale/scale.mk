@@ -23,4 +23,4 @@ test-scale: all $(BUILD)/openmpi5 $(BUILD)/scale/doze.so
 	PATIENCE=$${PATIENCE:-600} $(PYTEST) --timeout 1800 tests/scale
 
 bench-scale: all $(SIMULATOR)
-	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/scale/growth.py
+	PATIENCE=$${PATIENCE:-600} BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/scale/growth.py

@@ -4,7 +4,7 @@ import os
 import signal
 from collections import Counter
 
-from testbed import SECRET
+from testbed import SECRET, children_of
 
 FOLDER = "/mnt/mpiboot/scale"
 
@@ -30,9 +30,14 @@ class Simulation:
         self.leader.wait_for("] up\n", self.ranks * attempts)
         return self
 
+    def supervisor(self):
+        """The pid of the process that leads."""
+        (guard,) = children_of(self.leader.pid)
+        (inner,) = children_of(guard)
+        return inner
+
     def descriptors(self):
-        """How many the leader's supervisor has open."""
-        return len(os.listdir(f"/proc/{self.host.find('mpiboot-supervisor')[-1]}/fd"))
+        return len(os.listdir(f"/proc/{self.supervisor()}/fd"))
 
     def expect(self, status, reason):
         """The leader has the status, and every worker was told it and the reason."""
