@@ -43,7 +43,7 @@ class Meter(threading.Thread):
                 lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
                 kb = {line.split(":")[0]: int(line.split()[1]) for line in lines if " kB" in line}
                 self.peak_mb = (kb["VmHWM"] - kb["RssFile"]) / 1024
-                time.sleep(0.002)
+                time.sleep(0.005)
 
 
 def measure(host, workers, slots, end):
