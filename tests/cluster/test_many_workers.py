@@ -46,7 +46,7 @@ def test_one_rank_fails_and_after_the_restart_all_are_stopped(host):
 
 def test_the_limit_on_files_is_raised_or_else_the_need_is_named(host):
     def start(hard_limit):
-        return Simulation(host, 100, wrapper=["prlimit", f"--nofile=64:{hard_limit}"])
+        return Simulation(host, 100, slots=16, wrapper=["prlimit", f"--nofile=64:{hard_limit}"])
 
     refused = start(100)
     words = refused.leader.expect(125).last_words
