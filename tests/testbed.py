@@ -46,6 +46,7 @@ for folder in /opt /run /root; do mount -t tmpfs -o mode=755 host $folder; done
 [ -e "$1" ] || {{ mkdir -p "$1"; mount --bind mpiboot "$1"; }}
 cp /etc/ssh/ssh_config ssh; mount --bind ssh /etc/ssh
 : >hosts; mount --bind hosts /etc/hosts
+if [ -e /etc/environment ]; then : >environment; mount --bind environment /etc/environment; fi
 echo nameserver 127.0.0.1 >resolv.conf
 if [ -e /etc/resolv.conf ]; then mount --bind resolv.conf /etc/resolv.conf; fi
 echo "$4" >/proc/sys/kernel/hostname 2>/dev/null || hostname "$4"

@@ -54,41 +54,43 @@ static bool is_skewed(const json_t *value, const json_t *host)
 
 /* clang-format off */
 const struct check checks[] = {
-    {"mpiboot", "mpiboot", UNIT_TEXT, "install the same version on every host"},
-    {"mpi", "MPI", UNIT_TEXT,
+    {"mpiboot", "mpiboot", UNIT_TEXT, .fix_if_different =
+     "install the same version on every host"},
+    {"mpi", "MPI", UNIT_TEXT, .fix_if_different =
      "install the same MPI on every host, and put it first on PATH or name it with --mpirun"},
-    {"program", "program", UNIT_TEXT, SAME_IMAGE},
-    {"interpreter", "interpreter", UNIT_TEXT, SAME_IMAGE},
-    {"contents", "program contents", UNIT_TEXT,
+    {"program", "program", UNIT_TEXT, .fix_if_different = SAME_IMAGE},
+    {"interpreter", "interpreter", UNIT_TEXT, .fix_if_different = SAME_IMAGE},
+    {"contents", "program contents", UNIT_TEXT, .fix_if_different =
      "copy the same file to every host, or run it from a shared folder"},
-    {"directory", "working directory", UNIT_TEXT,
+    {"directory", "working directory", UNIT_TEXT, .fix_if_different =
      "start in the same folder on every host, or give --wdir"},
     {"interface", "interface", UNIT_TEXT},
     {"address", "address", UNIT_TEXT},
-    {"mtu", "MTU", UNIT_COUNT,
+    {"mtu", "MTU", UNIT_COUNT, .fix_if_different =
      "give every host the same, with ip link set INTERFACE mtu N, or large messages may hang"},
-    {"gpus", "GPUs", UNIT_COUNT,
+    {"gpus", "GPUs", UNIT_COUNT, .fix_if_different =
      "look at nvidia-smi, CUDA_VISIBLE_DEVICES and the container's --gpus there, "
      "or leave the host out with --exclude"},
-    {"driver", "GPU driver", UNIT_TEXT, "install the same driver on every host"},
-    {"efa_devices", "EFA devices", UNIT_COUNT,
+    {"driver", "GPU driver", UNIT_TEXT, .fix_if_different =
+     "install the same driver on every host"},
+    {"efa_devices", "EFA devices", UNIT_COUNT, .fix_if_different =
      "attach the same EFA interfaces to every instance, and give the container /dev/infiniband"},
-    {"shm_bytes", "/dev/shm", UNIT_BYTES, NULL,
-     shm_is_small, "is small for NCCL and data loaders",
+    {"shm_bytes", "/dev/shm", UNIT_BYTES,
+     .is_bad = shm_is_small, "is small for NCCL and data loaders",
      "raise it to 1 GiB or more: docker run --shm-size, "
      "or on Kubernetes an emptyDir with medium Memory"},
-    {"memlock_bytes", "locked memory", UNIT_BYTES, NULL,
-     memlock_is_limited, "is too little for RDMA",
-     "lift the limit: ulimit -l unlimited, or docker run --ulimit memlock=-1", true},
-    {"open_files", "open files", UNIT_COUNT, NULL,
-     files_are_few, "are few for many peers or data loaders",
+    {"memlock_bytes", "locked memory", UNIT_BYTES, .is_judged_before_jobs = true,
+     .is_bad = memlock_is_limited, "is too little for RDMA",
+     "lift the limit: ulimit -l unlimited, or docker run --ulimit memlock=-1"},
+    {"open_files", "open files", UNIT_COUNT,
+     .is_bad = files_are_few, "are few for many peers or data loaders",
      "raise the limit: ulimit -n 65536, or docker run --ulimit nofile=65536"},
-    {"single_copy", "single-copy", UNIT_SWITCH, NULL,
-     is_off, "shared memory is not allowed, so ranks on one host copy twice",
+    {"single_copy", "single-copy", UNIT_SWITCH,
+     .is_bad = is_off, "shared memory is not allowed, so ranks on one host copy twice",
      "allow it: docker run --cap-add SYS_PTRACE, and kernel.yama.ptrace_scope of 1 or 0"},
-    {"skew_ms", "clock", UNIT_MS, NULL,
-     is_skewed, "is off, which confuses logs, credentials and checkpoints' ages",
-     "keep the clocks in step, with chrony or systemd-timesyncd", true},
+    {"skew_ms", "clock", UNIT_MS, .is_judged_before_jobs = true,
+     .is_bad = is_skewed, "is off, which confuses logs, credentials and checkpoints' ages",
+     "keep the clocks in step, with chrony or systemd-timesyncd"},
     {0},
 };
 /* clang-format on */

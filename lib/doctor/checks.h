@@ -23,13 +23,13 @@ struct check {
     const char *key;
     const char *label;
     enum unit unit;
+    bool is_judged_before_jobs; /* for a bad value; a difference always is */
     /* Hosts ought to be alike in this. The fix is NULL where they need not be. */
     const char *fix_if_different;
     /* A value can be bad in itself. */
     bool (*is_bad)(const json_t *value, const json_t *host);
     const char *what_is_bad;
     const char *fix_if_bad;
-    bool bad_before_any_job; /* differences always are */
 };
 
 /* Ends with one that has no key. */

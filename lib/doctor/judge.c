@@ -155,7 +155,7 @@ void checkup_judge_hosts(struct checkup *checkup, bool thorough)
         judge_troubles(checkup, check);
         if (check->fix_if_different)
             judge_difference(checkup, check);
-        if (check->is_bad && (thorough || (check->bad_before_any_job && has_peers)))
+        if (check->is_bad && (thorough || (check->is_judged_before_jobs && has_peers)))
             judge_values(checkup, check);
         if (thorough && same(check->key, "address"))
             judge_addresses(checkup, check);

@@ -175,7 +175,7 @@ void checkup_those_present(struct leader *leader);
 void checkup_start(struct leader *leader);
 
 /* attempt.c */
-void attempt_start(void *leader);
+void attempt_start(void *arg);
 void attempt_on_message(struct member *member, const struct message *message);
 /* Marks the end of all output from the member. */
 void attempt_end_output(struct member *member);
@@ -190,7 +190,7 @@ void leader_fail_with(struct leader *leader, mpiboot_error *error);
 
 /* ending.c */
 /* With no verdict, the attempt has succeeded; the stop then lets filters on the output finish. */
-void ending_begin(void *leader);
+void ending_begin(void *arg);
 /* Cuts short every wait. */
 void leader_hurry(struct leader *leader);
 /* The member has answered, or never will. */

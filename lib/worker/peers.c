@@ -15,7 +15,6 @@
 #include "sys/socket.h"
 
 #include <errno.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
