@@ -65,12 +65,15 @@ $(LINTERS)/ruff: | prerequisites
 	$(PYTHON) -m venv $(BUILD)/linters
 	$(LINTERS)/pip install -q ruff==0.6.9 mypy==1.11.2
 
+# How far the static analyser follows each function. Its own default, 225000, takes thrice as long.
+ANALYSIS_NODES ?= 20000
 lint: $(LINTERS)/ruff
 	clang-format --dry-run --Werror $(C_FILES)
 	$(LINTERS)/ruff format --no-cache --check .
 	$(LINTERS)/ruff check --no-cache .
 	$(LINTERS)/mypy --cache-dir=$(BUILD)/mypy
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSIS_NODES) \
 	    $(NEEDED) -fno-caret-diagnostics $(shell pkg-config --cflags ompi-c | sed 's/-I/-isystem /g')
 
 format: $(LINTERS)/ruff

@@ -32,9 +32,6 @@ def create(hosts: list[Host], program: list[str]) -> None:
             host.write(f"/opt/ml/input/config/{name}.json", json.dumps(content))
         host.write("/opt/ml/code/train.sh", f"#!/bin/sh\nexec {shlex.join(program)}\n", 0o755)
         host.path("/opt/ml/output").mkdir()
-        # Its workers append to this file, which test hosts share with the machine.
-        host.write("/opt/environment", "")
-        host.run("mount", "--bind", "/opt/environment", "/etc/environment")
 
 
 def remove(hosts: list[Host]) -> None:
