@@ -54,7 +54,7 @@ $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(INTERNALS)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 fuzz: prerequisites
-	$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
+	$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g -Wno-unknown-warning-option' \
 	    SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(BUILD)/fuzzing/%)
 	for fuzzer in $(FUZZERS:%=$(BUILD)/fuzzing/%); do \
 	    $$fuzzer -verbosity=0 -print_funcs=0 -artifact_prefix=$$fuzzer- $(FUZZ_FLAGS) \

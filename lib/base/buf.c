@@ -130,12 +130,18 @@ void buf_free(struct buf *buf)
     *buf = (struct buf){0};
 }
 
-char *format(const char *fmt, ...)
+char *vformat(const char *fmt, va_list args)
 {
     struct buf buf = {0};
+    buf_vprintf(&buf, fmt, args);
+    return buf_take(&buf);
+}
+
+char *format(const char *fmt, ...)
+{
     va_list args;
     va_start(args, fmt);
-    buf_vprintf(&buf, fmt, args);
+    char *text = vformat(fmt, args);
     va_end(args);
-    return buf_take(&buf);
+    return text;
 }

@@ -39,3 +39,4 @@ void buf_free(struct buf *buf);
 
 /* A new string for the caller to free, or NULL. */
 char *format(const char *fmt, ...) PRINTF(1);
+char *vformat(const char *fmt, va_list args);

@@ -53,13 +53,12 @@ void leader_fault(struct leader *leader, const struct fault *fault)
 void leader_fail(struct leader *leader, const char *cause, int status, const char *hint,
                  const char *fmt, ...)
 {
-    struct buf reason = {0};
     va_list args;
     va_start(args, fmt);
-    buf_vprintf(&reason, fmt, args);
+    char *reason = must(vformat(fmt, args));
     va_end(args);
-    leader_fault(leader, &(struct fault){cause, status, NO_RANK, now_us(), buf_str(&reason), hint});
-    buf_free(&reason);
+    leader_fault(leader, &(struct fault){cause, status, NO_RANK, now_us(), reason, hint});
+    free(reason);
 }
 
 void leader_fail_with(struct leader *leader, mpiboot_error *error)

@@ -26,14 +26,13 @@ const char *worker_name(const struct worker *worker)
 void worker_fault(struct worker *worker, const char *cause, int status, const char *hint,
                   const char *fmt, ...)
 {
-    struct buf reason = {0};
     va_list args;
     va_start(args, fmt);
-    buf_vprintf(&reason, fmt, args);
+    char *reason = must(vformat(fmt, args));
     va_end(args);
-    link_send(worker->leader, MESSAGE(MSG_FAULT, .fault = {cause, status, NO_RANK, now_us(),
-                                                           buf_str(&reason), hint}));
-    buf_free(&reason);
+    link_send(worker->leader,
+              MESSAGE(MSG_FAULT, .fault = {cause, status, NO_RANK, now_us(), reason, hint}));
+    free(reason);
 }
 
 int worker_listen(struct worker *worker, struct watch *watch, const char *name, loop_fn *on_arrival)
