@@ -23,7 +23,7 @@ void buf_add(struct buf *buf, const void *data, size_t size);
 void buf_puts(struct buf *buf, const char *text);
 void buf_putc(struct buf *buf, char c);
 void buf_printf(struct buf *buf, const char *fmt, ...) PRINTF(2);
-void buf_vprintf(struct buf *buf, const char *fmt, va_list args);
+void buf_vprintf(struct buf *buf, const char *fmt, va_list args) VPRINTF(2);
 /* Adds `separator` unless the buffer is empty. */
 void buf_separate(struct buf *buf, const char *separator);
 /* Adds to a buffer that remembers only its last `limit` bytes. */
@@ -39,4 +39,4 @@ void buf_free(struct buf *buf);
 
 /* A new string for the caller to free, or NULL. */
 char *format(const char *fmt, ...) PRINTF(1);
-char *vformat(const char *fmt, va_list args);
+char *vformat(const char *fmt, va_list args) VPRINTF(1);

@@ -9,6 +9,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF(index) __attribute__((format(printf, (index), (index) + 1)))
+#define VPRINTF(index) __attribute__((format(printf, (index), 0)))
 
 static inline int64_t least(int64_t a, int64_t b)
 {

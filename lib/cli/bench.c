@@ -27,6 +27,16 @@ static int parse(struct invocation *invocation, char **args)
     return parse_arguments(invocation, args);
 }
 
+static void print_table(const mpiboot_event *event, void *unused)
+{
+    if (event->kind != MPIBOOT_EVENT_TABLE) {
+        show_event(event, unused);
+        return;
+    }
+    fputs(event->text, stdout);
+    fflush(stdout);
+}
+
 static int bench_as_rank(const struct invocation *invocation)
 {
     if (invocation->json)
@@ -34,6 +44,7 @@ static int bench_as_rank(const struct invocation *invocation)
                         "run mpiboot bench --json by itself, with the job's options",
                         "--json prints a job's report, and this is a rank of another job");
     mpiboot_error *error = NULL;
+    mpiboot_config_set_listener(invocation->config, print_table, NULL);
     return mpiboot_bench_run(invocation->config, &error) < 0 ? complain_of(error) : 0;
 }
 

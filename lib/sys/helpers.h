@@ -19,7 +19,7 @@ enum { CALLER_FD = 3, SIGNALS_FD = 4 };
 #define MPI_DIR_VARIABLE "MPIBOOT_LAUNCHER_DIR"
 
 /* Tells a rank its host's name in the list, which the system's name need not be. */
-#define LISTED_NAME_VARIABLE "_MPIBOOT_HOST"
+#define LISTED_NAME_VARIABLE "MPIBOOT_HOST"
 
 /* The variable that leads a helper to its supervisor's folder, and the sockets in that. */
 #define SCRATCH_VARIABLE "_MPIBOOT_SCRATCH"
