@@ -47,9 +47,10 @@ def run(mpi, testbed):
     return lambda *args, **options: Job(hosts, *mpi.options, "--grace", "1h", *args, **options)
 
 
-def test_the_demos_joined(run):
-    job = run(command="demo").expect()
-    assert f"[node0:0] world: {HOSTS} ranks on {HOSTS} hosts" in job.lines()
+def test_the_doctor_tries_every_pair_and_the_demos(run):
+    table = run(command="doctor").expect().leader.out
+    pairs = HOSTS * (HOSTS - 1) // 2
+    assert f"{pairs} of {pairs} exchange data" in table and f"{HOSTS} hosts passed" in table
 
 
 @pytest.mark.usefixtures("_root")
