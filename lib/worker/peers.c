@@ -20,7 +20,8 @@
 enum {
     PAYLOAD = 32 << 10,
     ROUND_MS = 20,
-    SILENCE_MS = 5000, /* time for a lost SYN to be sent twice more */
+    SILENCE_MS = 5000,     /* time for a lost SYN to be sent twice more */
+    CONGESTION_FACTOR = 8, /* or this many times the slowest exchange that succeeded */
     MAX_CALLS = 128,
     MAX_ANSWERS = 1024,
     FIELDS = 3, /* of a peer: name, address and port */
@@ -30,6 +31,7 @@ struct peers {
     struct worker *worker;
     struct watch listener;
     size_t answers;
+    int64_t slowest_ms;
 
     struct strv list;
     size_t count, self, round, calls;
@@ -45,6 +47,7 @@ struct exchange {
     struct watch socket;
     struct timer silence;
     size_t moved;
+    int64_t began, moved_at;
 };
 
 static void next_round(void *arg);
@@ -68,6 +71,8 @@ static void finish(struct exchange *exchange, const char *error)
         strv_add(&peers->failures, callee[0]);
         strv_addf(&peers->failures, "%s (%s, port %s)", error, callee[1], callee[2]);
     }
+    if (!error)
+        peers->slowest_ms = most(peers->slowest_ms, now_ms() - exchange->began);
     --*(callee ? &peers->calls : &peers->answers);
     watch_close(&exchange->socket);
     timer_stop(&exchange->silence);
@@ -76,10 +81,17 @@ static void finish(struct exchange *exchange, const char *error)
         timer_start(&peers->next_round, &peers->worker->sup->loop, 0, next_round, peers);
 }
 
-static void on_silence(void *arg)
+/* The caller's account of a silence is the one that counts, so it must give up first. */
+static void watch_silence(void *arg)
 {
     struct exchange *exchange = arg;
-    finish(exchange, exchange->moved ? "it connects, but the data does not arrive" : "no answer");
+    int64_t limit = most(SILENCE_MS, CONGESTION_FACTOR * exchange->peers->slowest_ms);
+    int64_t left = exchange->moved_at + (exchange->callee ? limit : 4 * limit) - now_ms();
+    if (left > 0)
+        timer_start(&exchange->silence, exchange->socket.loop, left, watch_silence, exchange);
+    else
+        finish(exchange,
+               exchange->moved ? "it connects, but the data does not arrive" : "no answer");
 }
 
 static bool is_writing(const struct exchange *exchange)
@@ -109,7 +121,7 @@ static void on_socket(void *arg)
         finish(exchange, NULL);
     } else {
         watch_set(&exchange->socket, is_writing(exchange) ? EPOLLOUT : EPOLLIN);
-        timer_start(&exchange->silence, exchange->socket.loop, SILENCE_MS, on_silence, exchange);
+        exchange->moved_at = now_ms();
     }
 }
 
@@ -128,9 +140,8 @@ static void begin(struct peers *peers, int fd, char *const *callee)
     }
     watch_start(&exchange->socket, &worker->sup->loop, fd, callee ? EPOLLOUT : EPOLLIN, on_socket,
                 exchange);
-    /* The caller's account of a silence is the one that counts, so it must give up first. */
-    timer_start(&exchange->silence, &worker->sup->loop, callee ? SILENCE_MS : 2 * SILENCE_MS,
-                on_silence, exchange);
+    exchange->began = exchange->moved_at = now_ms();
+    watch_silence(exchange);
 }
 
 static void call(struct peers *peers, char *const *callee)
@@ -163,12 +174,13 @@ static void next_round(void *arg)
 static void on_call(void *arg)
 {
     struct peers *peers = arg;
-    int fd = tcp_accept(peers->listener.fd);
-    if (fd >= 0 && peers->answers < MAX_ANSWERS)
-        begin(peers, fd, NULL);
-    else if (fd >= 0)
-        close(fd);
-    else if (errno == EMFILE || errno == ENFILE)
+    for (int fd; (fd = tcp_accept(peers->listener.fd)) >= 0;) {
+        if (peers->answers < MAX_ANSWERS)
+            begin(peers, fd, NULL);
+        else
+            close(fd);
+    }
+    if (errno == EMFILE || errno == ENFILE)
         worker_out_of_files(peers->worker, &peers->listener);
 }
 

@@ -281,6 +281,8 @@ void ranks_free(struct worker *worker)
 {
     for (struct rank *rank; (rank = worker->ranks);) {
         worker->ranks = rank->next;
+        /* One that outlasted the sweep would take the closing for our death, and clean up. */
+        link_send(rank->keeper, MESSAGE(MSG_RELEASE));
         link_close(&rank->keeper);
         child_forget(&rank->orphan);
         timer_stop(&rank->reprieve);

@@ -6,7 +6,6 @@
 
 enum {
     STOP_CHECK_MS = 20,
-    SWEEP_CHECK_MS = 1,
     UNKILLABLE_MS = 5000,    /* a process stuck in a driver must not hold the job for ever */
     LAST_CALL_MS = 1000,     /* to hear the leader's verdict, once told to leave at once */
     STOP_ALLOWANCE = 1 << 20 /* output, so that a blocked reader does not block a checkpoint */
@@ -33,7 +32,8 @@ static void sweep(void *arg)
     struct worker *worker = arg;
     struct supervisor *sup = worker->sup;
     if (children_kill_strays(&sup->loop) && now_ms() < worker->kill_at + UNKILLABLE_MS) {
-        timer_start(&worker->tick, &sup->loop, SWEEP_CHECK_MS, sweep, worker);
+        /* Ever less often, since a victim that is slow to die may be short of CPU. */
+        timer_start(&worker->tick, &sup->loop, 1 + (now_ms() - worker->kill_at) / 8, sweep, worker);
         return;
     }
     ranks_free(worker);
