@@ -20,8 +20,9 @@
 enum {
     PAYLOAD = 32 << 10,
     ROUND_MS = 20,
-    SILENCE_MS = 5000,     /* time for a lost SYN to be sent twice more */
-    CONGESTION_FACTOR = 8, /* or this many times the slowest exchange that succeeded */
+    SILENCE_MS = 5000,        /* time for a lost SYN to be sent twice more */
+    SILENCE_MS_PER_HOST = 50, /* more, since the leader has every link to serve as well */
+    CONGESTION_FACTOR = 8,    /* or this many times the slowest exchange that succeeded */
     MAX_CALLS = 128,
     MAX_ANSWERS = 1024,
     FIELDS = 3, /* of a peer: name, address and port */
@@ -85,7 +86,9 @@ static void finish(struct exchange *exchange, const char *error)
 static void watch_silence(void *arg)
 {
     struct exchange *exchange = arg;
-    int64_t limit = most(SILENCE_MS, CONGESTION_FACTOR * exchange->peers->slowest_ms);
+    const struct peers *peers = exchange->peers;
+    int64_t limit = most(SILENCE_MS + SILENCE_MS_PER_HOST * (int64_t)peers->count,
+                         CONGESTION_FACTOR * peers->slowest_ms);
     int64_t left = exchange->moved_at + (exchange->callee ? limit : 4 * limit) - now_ms();
     if (left > 0)
         timer_start(&exchange->silence, exchange->socket.loop, left, watch_silence, exchange);
