@@ -168,11 +168,15 @@ def test_the_stand_alone_command(mpi, testbed, profile):
     ]
     script = (
         'echo "<${PMIX_RANK:-$PMI_RANK} $(hostname) $PASSED $GIVEN $(nproc) ${NCCL_SOCKET_IFNAME}>"'
+        "; until [ -e /mnt/shared/proceed ]; do sleep 0.01; done"
     )
     words = json.loads(
         hosts[0].run("mpiboot", "argv", "--json", *args, "-x", "GIVEN=x", *sh(script), env=env).out
     )
-    output = hosts[0].run(*words, env=env).out
+    # Left to itself, Open MPI 5 sometimes never returns from ranks that end during the launch.
+    launcher = hosts[0].start(*words, env=env).wait_for(" on x ", 3)
+    (testbed.shared / "proceed").touch()
+    output = launcher.expect().out
     cpus = len(os.sched_getaffinity(0))
     assert all(
         f"<{rank} {name} on x {cpus} eth0>" in output for rank, name in enumerate("abb")
