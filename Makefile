@@ -31,9 +31,9 @@ VERSION := $(shell sed -n 's/^.define MPIBOOT_VERSION "\(.*\)"/\1/p' include/mpi
 SONAME  := libmpiboot.so.0
 
 # Each line is a folder under lib/ and its parts. A part includes only common's, and those before it.
-LAYERS_common     := base sys config hosts ssh mpirun proto bench
-LAYERS_libmpiboot := job train loader
-LAYERS_supervisor := tls core output preflight plan sweep tasks worker leader engine
+LAYERS_common     := base sys config hosts ssh mpirun proto bench view
+LAYERS_libmpiboot := query job train loader
+LAYERS_supervisor := tls core output preflight plan sweep tasks inspect worker leader engine
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 layers  = $(call objects,$(LAYERS_$(1):%=lib/$(1)/%/*.c))
@@ -59,7 +59,7 @@ PMIX       := $(HELPER_DIR)/mpiboot-pmix
 PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo bench)
 MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so one_address.so finalize.so dataloader.so \
                           collectives-openmpi.so collectives-mpich.so)
-HOOK       := $(addprefix $(HELPER_DIR)/python/,sitecustomize.py dataloader.py)
+HOOK       := $(addprefix $(HELPER_DIR)/python/,sitecustomize.py dataloader.py stacks.py)
 PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
               $(PROGRAMS) $(PMIX) $(MODULES) $(HOOK)
 MAN_PAGE   := share/man/man1/mpiboot.1

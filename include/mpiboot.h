@@ -87,6 +87,7 @@ typedef struct mpiboot_event {
     const char *host; /* the rank's host, the host that a HOST_ event is about, or "" */
     const char *text; /* a message as a string; output as bytes, cut anywhere, with no NUL added */
     size_t size;      /* of text */
+    int pid;          /* RANK_STARTED and RANK_ENDED: the rank's process, on its host; else 0 */
 } mpiboot_event;
 
 /* Runs inside a library call, on the caller's thread. It may cancel, but not wait or free. */
@@ -293,7 +294,8 @@ MPIBOOT_API int mpiboot_job_fd(const mpiboot_job *job);
 MPIBOOT_API const mpiboot_outcome *mpiboot_job_outcome(const mpiboot_job *job);
 /*
  * Acts on all hosts as if the job got `signo`. SIGTERM, SIGINT and SIGHUP stop it gracefully,
- * SIGKILL at once, and SIGUSR1 and SIGUSR2 are passed to the ranks. Others are ignored.
+ * SIGKILL at once, and SIGUSR1 and SIGUSR2 are passed to the ranks. SIGQUIT has the ranks' stacks
+ * sent to the listener as messages, and the job goes on. Others are ignored.
  * Safe from any thread and from a signal handler.
  */
 MPIBOOT_API void mpiboot_job_signal(mpiboot_job *job, int signo);
@@ -301,6 +303,40 @@ MPIBOOT_API void mpiboot_job_signal(mpiboot_job *job, int signo);
 MPIBOOT_API void mpiboot_job_cancel(mpiboot_job *job);
 /* Kills the job if it still runs, and waits for that. In a forked child it only frees memory. */
 MPIBOOT_API void mpiboot_job_free(mpiboot_job *job);
+
+/* ---- Looking into a running job -------------------------------------------------------------- */
+
+/* A job's status, or its ranks' stacks, at one time. */
+typedef struct mpiboot_snapshot mpiboot_snapshot;
+
+/*
+ * These two ask about a job of this process, and block until all its hosts have answered or have
+ * proved silent. Any thread may call them, also while another waits on the job. They fail with
+ * MPIBOOT_E_INVALID once the job has ended.
+ */
+MPIBOOT_API int mpiboot_job_status(mpiboot_snapshot **out, const mpiboot_job *job,
+                                   mpiboot_error **err);
+/* With `samples` above 0, the ranks are watched for that many quarters of a second, at most 2400. */
+MPIBOOT_API int mpiboot_job_stacks(mpiboot_snapshot **out, const mpiboot_job *job, int samples,
+                                   mpiboot_error **err);
+
+/*
+ * The next three reach any job of this user that has a part on this host; for root, any user's.
+ * `id` is a job's id, the start of one, or the pid that its status shows. With NULL, the status has
+ * every job, and the other two need there to be just one.
+ */
+MPIBOOT_API int mpiboot_status(mpiboot_snapshot **out, const char *id, mpiboot_error **err);
+MPIBOOT_API int mpiboot_stacks(mpiboot_snapshot **out, const char *id, int samples,
+                               mpiboot_error **err);
+/* Stops the job gracefully on all hosts, with status 143, and returns once it has ended here. */
+MPIBOOT_API int mpiboot_stop(const char *id, mpiboot_error **err);
+
+MPIBOOT_API const char *mpiboot_snapshot_json(const mpiboot_snapshot *snapshot);
+/* The same for people, as whole lines that fit 80 columns. */
+MPIBOOT_API const char *mpiboot_snapshot_text(const mpiboot_snapshot *snapshot);
+/* How many jobs it describes. */
+MPIBOOT_API size_t mpiboot_snapshot_jobs(const mpiboot_snapshot *snapshot);
+MPIBOOT_API void mpiboot_snapshot_free(mpiboot_snapshot *snapshot);
 
 /* ---- Inside a rank --------------------------------------------------------------------------- */
 

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 
@@ -93,6 +94,24 @@ def cluster(request, testbed):
     hosts = Cluster((testbed.servers if pushed else testbed.add)("a", "b", "c"))
     hosts.pushed = pushed
     return hosts
+
+
+@pytest.fixture
+def dead_disk(testbed, _root):
+    """Mounts one on a host. What is stuck in it is let go before the hosts are checked."""
+    need(not os.path.exists("/dev/fuse") and "this kernel has no FUSE")
+    disks = []
+
+    def mount(host, folder="/mnt/dead"):
+        disk = host.start("python3", "/mnt/programs/dead_disk.py", folder, stdin=subprocess.PIPE)
+        disks.append(disk)
+        return disk.wait_for("mounted")
+
+    yield mount
+    for disk in disks:
+        disk.popen.stdin.close()
+        disk.wait()
+    wait_until(lambda: not testbed.leftovers(), "the stuck processes to end")
 
 
 @pytest.fixture(scope="session", params=LAUNCHERS)

@@ -25,7 +25,7 @@ test-unit: $(BUILD)/unit
 	$(BUILD)/unit
 
 # The tests mostly wait, so more of them run at once than there are CPUs.
-test-cluster: all $(TABLE_DUMP) $(BUILD)/peers
+test-cluster: all $(TABLE_DUMP) $(BUILD)/peers $(BUILD)/py-spy $(BUILD)/torch
 	$(PYTEST) -n $(shell expr $(JOBS) + 1) tests/cli tests/cluster tests/embedding
 
 test-slurm: all
@@ -38,6 +38,10 @@ $(BUILD)/peers: $(BUILD)/python/image.done
 	$(IMAGE) -m pip download $(PIP_FLAGS) --no-deps -d $@.new horovod==0.28.1
 	tar -xzf $@.new/horovod-*.tar.gz --strip-components=1 -C $@.new --wildcards 'horovod-*/horovod'
 	mv $@.new $@
+
+test-torch: $(BUILD)/py-spy
+$(BUILD)/py-spy: | prerequisites
+	$(call from_pypi,py-spy==0.4.4)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:

@@ -12,6 +12,10 @@ struct invocation {
     mpiboot_config *config;
     bool json;
     bool help;
+    /* For the commands that ask a running job. */
+    const char *job;
+    bool watch;
+    int samples;
 };
 
 /* A flag that is not in the option table. */
@@ -28,7 +32,7 @@ struct command {
     const char *summary;
     const char *details;
     int uses; /* the options that it takes: MPIBOOT_FOR_* bits */
-    enum { NO_PROGRAM, NEEDS_PROGRAM, MAY_HAVE_PROGRAM } program;
+    enum { NO_PROGRAM, NEEDS_PROGRAM, MAY_HAVE_PROGRAM, MAY_NAME_JOB } program;
     bool takes_json;
     /* Only a command with flags of its own has these two. Otherwise they are NULL. */
     int (*parse)(struct invocation *invocation, char **args);
@@ -37,7 +41,7 @@ struct command {
 };
 
 extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv,
-    command_train, command_horovodrun, command_doctor, command_bench, command_sweep;
+    command_train, command_horovodrun, command_doctor, command_bench, command_sweep, command_status, command_stacks, command_stop;
 
 /* commands.c. The table ends with NULL, which is also what an unknown name finds. */
 extern const struct command *const commands[];
@@ -78,6 +82,7 @@ int complain_of(mpiboot_error *error);
 int print_result(const char *text);
 
 /* progress.c */
+bool can_redraw(int fd);
 void show_progress(const char *text);
 void clear_progress(void);
 

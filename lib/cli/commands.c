@@ -6,6 +6,9 @@
 /* clang-format off */
 const struct command *const commands[] = {
     &command_run,
+    &command_status,
+    &command_stacks,
+    &command_stop,
     &command_demo,
     &command_doctor,
     &command_bench,
@@ -38,6 +41,7 @@ const char *command_operands(const struct command *command)
         [NO_PROGRAM] = "",
         [NEEDS_PROGRAM] = " [--] PROGRAM [ARG...]",
         [MAY_HAVE_PROGRAM] = " [-- PROGRAM [ARG...]]",
+        [MAY_NAME_JOB] = " [JOB]",
     };
     return operands[command->program];
 }

@@ -54,14 +54,13 @@ static void print_own_flags(const struct command *command)
 {
     struct own_flag flag;
     for (size_t i = 0; command->flag_at(i, &flag); i++)
-        print_entry(printf("  %s%s", flag.name, flag.value_name ? " VALUE" : ""), flag.help, NULL);
+        print_entry(printf("  %s%s%s", flag.name, flag.value_name ? " " : "",
+                           flag.value_name ? flag.value_name : ""),
+                    flag.help, NULL);
 }
 
 static void print_options(const struct command *command)
 {
-    if (command->takes_json)
-        print_entry(printf("  --json"), "print the result as JSON", NULL);
-
     const char *section = "";
     const mpiboot_option *option;
     for (size_t i = 0; (option = mpiboot_option_at(i)); i++) {
@@ -85,7 +84,12 @@ void print_help(const struct command *command)
     print_wrapped(command->details, 0, 0);
     printf("\n\n");
     print_entry(printf("  -h, --help"), "show this", NULL);
-    (command->flag_at ? print_own_flags : print_options)(command);
+    if (command->takes_json)
+        print_entry(printf("  --json"), "print the result as JSON", NULL);
+    if (command->flag_at)
+        print_own_flags(command);
+    if (command->uses)
+        print_options(command);
 }
 
 void print_overview(FILE *out)

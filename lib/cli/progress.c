@@ -51,9 +51,13 @@ static void log_progress(const char *text)
         progress.gap = REMINDER_GAP_S;
 }
 
-void show_progress(const char *text)
+bool can_redraw(int fd)
 {
     const char *term = getenv("TERM");
-    bool redraw = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
-    (redraw ? draw_progress : log_progress)(text);
+    return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
+}
+
+void show_progress(const char *text)
+{
+    (can_redraw(STDERR_FILENO) ? draw_progress : log_progress)(text);
 }

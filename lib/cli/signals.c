@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, 0};
+static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGQUIT, 0};
 
 static sigset_t all_of_them(void)
 {

@@ -10,6 +10,7 @@ import time
 import traceback
 
 import arrival
+import asking_a_job
 import collectives
 import footprint
 import one_host
@@ -33,6 +34,7 @@ PARTS = {
         output,
         promptness,
         recovery,
+        asking_a_job,
     )
 }
 

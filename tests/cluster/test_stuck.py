@@ -12,24 +12,6 @@ from testbed import Job, need, sh, wait_until
 UP = sh("echo up; exec sleep 9999")
 
 
-@pytest.fixture
-def dead_disk(testbed, _root):
-    """Mounts one on a host. What is stuck in it is let go before the hosts are checked."""
-    need(not os.path.exists("/dev/fuse") and "this kernel has no FUSE")
-    disks = []
-
-    def mount(host, folder="/mnt/dead"):
-        disk = host.start("python3", "/mnt/programs/dead_disk.py", folder, stdin=subprocess.PIPE)
-        disks.append(disk)
-        return disk.wait_for("mounted")
-
-    yield mount
-    for disk in disks:
-        disk.popen.stdin.close()
-        disk.wait()
-    wait_until(lambda: not testbed.leftovers(), "the stuck processes to end")
-
-
 def test_the_report_and_the_failure_file_do_not_hold_up_the_end(testbed, dead_disk):
     hosts = testbed.sagemaker(2)
     job = Job(hosts, "--report", "/mnt/dead/r.json", *UP).wait_for("up", 2)

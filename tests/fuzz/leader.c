@@ -27,7 +27,7 @@ static void send_any(struct fake_worker *worker)
         message.fault = (struct fault){text, b, a, 0, text, text, -(int64_t)choose(5)};
     else if (message.type == MSG_READY)
         message = *MESSAGE(MSG_READY, .ready = {text, b, text, a});
-    else if (message.type == MSG_HEALTH)
+    else if (message.type == MSG_HEALTH || message.type == MSG_INSPECTED)
         message.text = text;
     else if (message.type == MSG_JOB_STATE)
         message.record =
@@ -36,8 +36,7 @@ static void send_any(struct fake_worker *worker)
         message = *MESSAGE(MSG_DATA, .data = {a, b, {text, strlen(text)}});
     else if (message.type == MSG_RANK_ENDED || message.type == MSG_RANK_STARTED)
         message = *MESSAGE(message.type, .ended = {a, b});
-    else if (message.type == MSG_PLACED || message.type == MSG_STACK_REPORT ||
-             message.type == MSG_SIGNAL)
+    else if (message.type == MSG_PLACED || message.type == MSG_SIGNAL)
         message.number = a;
     message.request_id = (int64_t)choose(6);
     fake_worker_send(worker, &message);

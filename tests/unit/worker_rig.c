@@ -144,7 +144,7 @@ static void on_leader_hears(void *arg, const struct message *message)
     static const char *const names[UINT8_MAX + 1] = {
         [MSG_READY] = "ready",        [MSG_PLACED] = "placed",   [MSG_RANK_STARTED] = "started",
         [MSG_RANK_ENDED] = "ended",   [MSG_FAULT] = "fault",     [MSG_SIGNAL] = "signal",
-        [MSG_STACK_REPORT] = "stack", [MSG_STOPPED] = "stopped", [MSG_CLEANED_UP] = "cleaned_up"};
+        [MSG_INSPECTED] = "inspected", [MSG_STOPPED] = "stopped", [MSG_CLEANED_UP] = "cleaned_up"};
     struct rig *rig = arg;
     const struct fault *fault = &message->fault;
     if (message->type == MSG_FAULT)

@@ -70,6 +70,10 @@ def options_taken(command: Command, options: list[Option], code: Callable[[str],
         return ", ".join(code(row.variable if row.secret else f"--{row.name}") for row in rows)
 
     parts = [code("--json")] if command.takes_json else []
+    if len(command.own_flags) > 1:
+        parts.append(f"its own, which {code('--help')} lists")
+    elif command.own_flags:
+        parts.append(code(command.own_flags[0].name))
     for section, rows in sections(options):
         taken = [row for row in rows if row.name in command.takes]
         others = [row for row in rows if row.name not in command.takes]
@@ -77,7 +81,7 @@ def options_taken(command: Command, options: list[Option], code: Callable[[str],
             parts.append(f"{section} except {listed(others)}" if others else section)
         elif taken:
             parts.append(listed(taken))
-    return "; ".join(parts)
+    return "; ".join(parts) or "none"
 
 
 # docs/options.md
@@ -94,7 +98,7 @@ def markdown_commands(commands: list[Command], options: list[Option]) -> Iterato
         yield table_row(
             f"`mpiboot {command.name}{command.operands}`",
             command.summary,
-            "its own, which `--help` lists" if command.own_flags else taken,
+            taken,
         )
 
 
@@ -157,7 +161,7 @@ def man_commands(commands: list[Command], options: list[Option]) -> Iterator[str
         yield from paragraph(prose(command.details) or sentence(command.summary))
         yield ".IP"
         taken = options_taken(command, options, bold)
-        yield from paragraph(f"Options: {'its own, listed below' if command.own_flags else taken}.")
+        yield from paragraph(f"Options: {taken}.")
 
 
 def man_options(options: list[Option]) -> Iterator[str]:
@@ -225,7 +229,7 @@ def bash_flags(command: Command, options: list[Option]) -> Iterator[tuple[str, s
 def bash_cases(commands: list[Command], options: list[Option]) -> Iterator[str]:
     for command in commands:
         yield f"    {command.name})"
-        yield f"        takes_program={'true' if command.operands else 'false'}"
+        yield f"        takes_program={str('PROGRAM' in command.operands).lower()}"
         yield "        flags=("
         yield from (f"            [{name}]={kind}" for name, kind in bash_flags(command, options))
         yield "        ) ;;"

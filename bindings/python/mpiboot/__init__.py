@@ -12,6 +12,7 @@ from ._config import Option, options
 from ._demo import collectives, demo
 from ._errors import Error, ErrorCode
 from ._events import Event, EventKind
+from ._inspect import Snapshot, stacks, status, stop
 from ._job import Job, JobFailed, Outcome, run, start
 from ._locate import VERSION as __version__
 
@@ -27,6 +28,7 @@ __all__ = [
     "Option",
     "Outcome",
     "Probe",
+    "Snapshot",
     "__version__",
     "argv",
     "bench",
@@ -36,7 +38,10 @@ __all__ = [
     "hosts",
     "options",
     "run",
+    "stacks",
     "start",
+    "status",
+    "stop",
     "sweep",
     "wait_ready",
 ]

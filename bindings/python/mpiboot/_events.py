@@ -51,6 +51,7 @@ class Event:
     status: int  # for RANK_ENDED and HOST_LOST
     host: str
     data: bytes  # a message, or output that may be cut anywhere
+    pid: int | None = None  # for RANK_STARTED and RANK_ENDED: the rank's process, on its host
 
     @property
     def text(self) -> str:
@@ -76,7 +77,8 @@ class Queue(Handle):
             raw = pointer.contents
             rank = None if raw.rank < 0 else raw.rank
             data = ctypes.string_at(raw.text, raw.size)
-            event = Event(EventKind(raw.kind), rank, raw.attempt, raw.status, text(raw.host), data)
+            kind, host = EventKind(raw.kind), text(raw.host)
+            event = Event(kind, rank, raw.attempt, raw.status, host, data, raw.pid or None)
             self._log(event)
             yield event
 

@@ -25,6 +25,7 @@ class Event(ctypes.Structure):
         ("host", c_char_p),
         ("text", POINTER(c_char)),  # output may hold NULs
         ("size", c_size_t),
+        ("pid", c_int),
     )
 
 
@@ -118,6 +119,15 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "mpiboot_job_signal": (None, HANDLE, c_int),
     "mpiboot_job_cancel": (None, HANDLE),
     "mpiboot_job_free": (None, HANDLE),
+    "mpiboot_job_status": (c_int, OUT, HANDLE, ERR),
+    "mpiboot_job_stacks": (c_int, OUT, HANDLE, c_int, ERR),
+    "mpiboot_status": (c_int, OUT, c_char_p, ERR),
+    "mpiboot_stacks": (c_int, OUT, c_char_p, c_int, ERR),
+    "mpiboot_stop": (c_int, c_char_p, ERR),
+    "mpiboot_snapshot_json": (c_char_p, HANDLE),
+    "mpiboot_snapshot_text": (c_char_p, HANDLE),
+    "mpiboot_snapshot_jobs": (c_size_t, HANDLE),
+    "mpiboot_snapshot_free": (None, HANDLE),
     "mpiboot_demo_run": (c_int, CALLBACK, DATA, ERR),
     "mpiboot_bench_run": (c_int, HANDLE, ERR),
 }

@@ -15,9 +15,10 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, overload
 
 from ._config import Program, configure
-from ._errors import Error
+from ._errors import Error, ErrorCode
 from ._events import Event, EventKind, Queue
 from ._ffi import PENDING, SLICE_MS, Handle, call, lib, text
+from ._inspect import Snapshot, checked, take
 from ._output import Printer, is_redirected
 
 Listener = Callable[[Event], object]
@@ -71,6 +72,7 @@ class Job:
         self._handle = Handle(lib().mpiboot_job_free)
         self._waiting = threading.RLock()  # the library lets one thread wait at a time
         self._freeing = threading.RLock()  # re-entrant, since a signal handler may cancel
+        self._asking = threading.RLock()  # apart, so that a cancel need not wait for an answer
 
         self._queue.listen_to(config)
         if capture or self._printer:
@@ -104,6 +106,20 @@ class Job:
         except BaseException as error:
             self._stop(error)
             raise
+
+    def status(self) -> Snapshot:
+        """The job's state, hosts and ranks, as `mpiboot status` gives them."""
+        return self._ask(lib().mpiboot_job_status)
+
+    def stacks(self, samples: int = 0) -> Snapshot:
+        """Where the ranks are, and which are suspects, as `mpiboot stacks` gives them."""
+        return self._ask(lib().mpiboot_job_stacks, checked(samples))
+
+    def _ask(self, function: Any, *args: object) -> Snapshot:
+        with self._asking:
+            if not self._handle:
+                raise Error(ErrorCode.INVALID, "the job has ended", "", 2)
+            return take(function, self._handle, *args)
 
     def send_signal(self, signo: int) -> None:
         """Acts on all hosts as if the mpiboot command had got this signal."""
@@ -186,7 +202,7 @@ class Job:
             self._printer.finish()
 
     def _free(self) -> None:
-        with self._waiting, self._freeing:
+        with self._waiting, self._asking, self._freeing:
             self._handle.close()
 
 

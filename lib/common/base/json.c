@@ -45,3 +45,13 @@ const char *js_field(const json_t *object, const char *key)
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
 }
+
+double js_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+json_int_t js_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}

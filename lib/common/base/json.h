@@ -11,5 +11,8 @@ void js_push(json_t **array, json_t *item);
 /* A string of whatever the bytes are, made into one clean line. */
 json_t *js_text(const char *text);
 json_t *js_seconds(int64_t ms);
+/* An object's number, or 0. */
+double js_number(const json_t *object, const char *key);
+json_int_t js_integer(const json_t *object, const char *key);
 /* An object's string, or "". */
 const char *js_field(const json_t *object, const char *key);

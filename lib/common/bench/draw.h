@@ -12,16 +12,6 @@ void draw_footer(struct buf *out, const json_t *report);
 /* heat.c. Draws the links between hosts as two heat maps, and lists what stands out in them. */
 void draw_pairs(struct buf *out, const json_t *report, bool colour);
 
-static inline double real_at(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static inline long long integer_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 static inline const char *string_of(const json_t *value)
 {
     return json_is_string(value) ? json_string_value(value) : "";

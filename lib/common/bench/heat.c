@@ -100,12 +100,12 @@ static void draw_map(struct map *map, const json_t *report, enum measure measure
     const char *key = measure == LATENCY ? "latency" : "bandwidth";
     map->measure = measure;
     map->rows = json_object_get(report, key);
-    map->typical = real_at(json_object_get(report, "typical"), key);
+    map->typical = js_number(json_object_get(report, "typical"), key);
     if (measure == LATENCY)
         buf_puts(map->out, "\nLatency in us, one way");
     else
         buf_printf(map->out, "\nBandwidth in GB/s, from row to column, with messages of %s",
-                   figure_of_bytes(integer_at(report, "size")).text);
+                   figure_of_bytes(js_integer(report, "size")).text);
     buf_printf(map->out, "; %s is typical\n", figure_to(map->typical, 3).text);
 
     buf_printf(map->out, "%*s", map->name_width + 6, "");

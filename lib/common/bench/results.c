@@ -33,7 +33,7 @@ static int keep(struct bench_results *results, const char *kind, json_t *body, s
         else
             draw_pairs(table, results->report, results->colour);
     } else if (streq(kind, RECORD_ERROR)) {
-        error_set(&results->error, (int)integer_at(body, "code"), string_at(body, "hint"), "%s",
+        error_set(&results->error, (int)js_integer(body, "code"), string_at(body, "hint"), "%s",
                   string_at(body, "message"));
     } else {
         return MPIBOOT_E_INVALID;

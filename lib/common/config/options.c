@@ -92,7 +92,7 @@ const struct option options[OPT_COUNT] = {
         "with node, bind each rank to the CPUs of its GPU's NUMA node",
         RANKS(JOB)}, TYPE_CHOICE},
     [OPT_PYTHON_HOOK] = {{"python-hook", "", NULL, "true",
-        "have Python ranks report an exception at once, and their stacks on a stall",
+        "have Python ranks report an exception at once, and their stacks when asked",
         RANKS(JOB)}, TYPE_SWITCH},
 
     [OPT_PROFILE] = {{"profile", "", "auto|sagemaker|smddp|modeltrainer|horovod|batch", "auto",
@@ -214,6 +214,9 @@ const struct option options[OPT_COUNT] = {
         OUTPUT(JOB)}, TYPE_TEXT},
     [OPT_REPORT] = {{"report", "", "FILE", NULL,
         "write the outcome as JSON",
+        OUTPUT(JOB)}, TYPE_TEXT},
+    [OPT_METRICS_FILE] = {{"metrics-file", "", "FILE", NULL,
+        "keep the job's figures in this file on the leader, in Prometheus's text format",
         OUTPUT(JOB)}, TYPE_TEXT},
     [OPT_DRY_RUN] = {{"dry-run", "", NULL, "false",
         "gather the hosts and print the plan, but start no rank",

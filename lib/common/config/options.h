@@ -73,6 +73,7 @@ enum option_id {
     OPT_SHOW_RANKS,
     OPT_OUTPUT_DIR,
     OPT_REPORT,
+    OPT_METRICS_FILE,
     OPT_DRY_RUN,
     OPT_VERBOSE,
 

@@ -22,7 +22,6 @@ struct field {
 
 /* A type that is not here is unknown. A new field goes at the end of its message. */
 static const struct field *const layouts[UINT8_MAX + 1] = {
-    [MSG_INSPECT] = NO_FIELDS,
     [MSG_STOPPED] = NO_FIELDS,
     [MSG_CLEAN_UP] = NO_FIELDS,
     [MSG_CLEANED_UP] = NO_FIELDS,
@@ -41,7 +40,8 @@ static const struct field *const layouts[UINT8_MAX + 1] = {
                            N(spec.rename), T(spec.launcher_name), N(spec.mpi_fingerprint),
                            T(spec.daemon_path), L(spec.host_defaults), N(spec.limits.files),
                            N(spec.limits.locked_memory), N(spec.limits.stack),
-                           N(spec.limits.processes), N(spec.members)),
+                           N(spec.limits.processes), N(spec.members), T(spec.leader_name),
+                           T(spec.leader_token)),
     [MSG_BUSY] = FIELDS(T(text)),
     [MSG_PEER] = FIELDS(T(text)),
     [MSG_READY] = FIELDS(T(ready.address), N(ready.slots), T(ready.facts), N(ready.echo_port),
@@ -74,7 +74,11 @@ static const struct field *const layouts[UINT8_MAX + 1] = {
     [MSG_DATA] = FIELDS(N(data.rank), N(data.stream), B(data.bytes)),
     [MSG_CREDIT] = FIELDS(N(credit.rank), N(credit.stream), N(credit.bytes)),
     [MSG_SIGNAL] = FIELDS(N(number)),
-    [MSG_STACK_REPORT] = FIELDS(N(stack_report.rank), T(stack_report.state), T(stack_report.stack)),
+    [MSG_QUERY] = FIELDS(N(query.kind), N(query.samples)),
+    [MSG_ANSWER] = FIELDS(T(answer.json), T(answer.problem), T(answer.hint)),
+    [MSG_JOB_NAME] = FIELDS(T(job_name.id), T(job_name.leader_token), N(job_name.pid)),
+    [MSG_INSPECT] = FIELDS(N(query.kind), N(query.samples)),
+    [MSG_INSPECTED] = FIELDS(T(text)),
     [MSG_FAULT] = FIELDS(T(fault.cause), N(fault.status), N(fault.rank), N(fault.at_us),
                          T(fault.reason), T(fault.hint), N(fault.confidence)),
     [MSG_RANK_ENDED] = FIELDS(N(ended.rank), N(ended.wait_status), N(ended.at_us)),
@@ -90,9 +94,9 @@ static const struct field *const layouts[UINT8_MAX + 1] = {
     [MSG_PMIX_VARIABLES] = FIELDS(N(variables.rank), L(variables.list)),
     [MSG_PMIX_CLIENT] = FIELDS(N(client.rank), N(client.event), N(client.status), T(client.request)),
     [MSG_START] = FIELDS(L(start.options), L(start.program), N(start.purpose), L(start.hosts),
-                         N(start.has_sink)),
+                         N(start.has_sink), T(start.token)),
     [MSG_EVENT] = FIELDS(N(event.kind), N(event.rank), N(event.attempt), N(event.status), T(event.host),
-                         B(event.text)),
+                         B(event.text), N(event.pid)),
 };
 /* clang-format on */
 

@@ -34,6 +34,11 @@ enum message_type {
     MSG_JOB_STATE = 75,    /* to a worker, which hands it to its next leader */
     MSG_AWAIT_LEADER = 76, /* in place of FINAL: this leader is going, but the job is not over */
 
+    /* From a client to a supervisor, and from a worker to the leader. See proto/control.h. */
+    MSG_QUERY = 77,
+    MSG_ANSWER = 78,
+    MSG_JOB_NAME = 79, /* to a client, at once: which job this is */
+
     /* The mpirun engine's. */
     MSG_LAUNCH = 80,       /* to the leader's own worker: run mpirun */
     MSG_DAEMON = 81,       /* to a worker, and from the rsh agent: run this for mpirun */
@@ -56,8 +61,8 @@ enum message_type {
     MSG_DATA = 100,         /* output one way, standard input the other; empty at its end */
     MSG_CREDIT = 101,       /* that much of it has been taken */
     MSG_SIGNAL = 102,       /* either way, and from a keeper */
-    MSG_INSPECT = 103,      /* to a worker: where are your ranks? */
-    MSG_STACK_REPORT = 104, /* one is here */
+    MSG_INSPECT = 103,      /* to a worker: a query about its own ranks */
+    MSG_INSPECTED = 104,    /* its answer, as JSON; see supervisor/inspect/observe.h */
     MSG_FAULT = 105,        /* a reason to end the job */
     MSG_STOP = 106,         /* a request: stop your ranks */
     MSG_STOPPED = 107,
@@ -128,6 +133,8 @@ struct job_spec {
     int64_t alone;
     int64_t members; /* how many links the leader may have */
     int64_t rename;  /* ranks' gethostname() gives `name` */
+    const char *leader_name;
+    const char *leader_token; /* see proto/control.h */
 };
 
 /* What a restarted leader needs in order to go on with the job. See leader/succession.h. */
@@ -221,6 +228,31 @@ struct client_news {
     const char *request; /* that was refused */
 };
 
+enum query_kind {
+    QUERY_STATUS,
+    QUERY_STACKS,
+    QUERY_STOP,
+    QUERY_CANCEL, /* the one that has this request id */
+    QUERY_DUMP,   /* only in an INSPECT: the stacks, and the text of every thread's too */
+};
+
+struct query {
+    int64_t kind;
+    int64_t samples; /* of the stacks; 0 for one look */
+};
+
+struct answer {
+    const char *json;
+    const char *problem; /* or "" */
+    const char *hint;
+};
+
+struct job_name {
+    const char *id;
+    const char *leader_token; /* the same on all hosts of a job */
+    int64_t pid;              /* of the process that started this host's part */
+};
+
 /* The most data that all ranks together may put into one fence. */
 enum { MAX_FENCE = 48 << 20 };
 
@@ -241,6 +273,9 @@ struct message {
         struct place place;
         struct mpi_join join;
         struct client_news client;
+        struct query query;
+        struct answer answer;
+        struct job_name job_name;
         struct {
             struct place place;
             const char *host_name;
@@ -299,11 +334,6 @@ struct message {
         } credit;
         struct {
             int64_t rank;
-            const char *state;
-            const char *stack;
-        } stack_report;
-        struct {
-            int64_t rank;
             int64_t pid;
         } started;
         struct {
@@ -322,6 +352,7 @@ struct message {
             int64_t purpose;
             struct span hosts;
             int64_t has_sink;
+            const char *token;
         } start;
         struct {
             int64_t kind;
@@ -330,10 +361,11 @@ struct message {
             int64_t status;
             const char *host;
             struct span text;
+            int64_t pid;
         } event;
         /* SIGNAL: the signal. STOP: the grace in ms. NOT_RUN: errno. ABORTING: a keeper died. */
         int64_t number;
-        const char *text;  /* PEER, BUSY, HEALTH, DAEMON_ENDED */
+        const char *text;  /* PEER, BUSY, HEALTH, DAEMON_ENDED, INSPECTED */
         struct span list;  /* TRY_PEERS, PEERS_TRIED, LAUNCH */
         struct span bytes; /* FENCE */
     };

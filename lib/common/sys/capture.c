@@ -9,7 +9,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { MAX_OUTPUT = 1 << 16 };
+enum { MAX_OUTPUT = 4 << 20 };
 
 static int read_to_end(int fd, int64_t deadline, struct buf *out)
 {
@@ -17,7 +17,7 @@ static int read_to_end(int fd, int64_t deadline, struct buf *out)
         int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, time_left(deadline));
         if (ready == 0)
             return ETIMEDOUT;
-        ssize_t got = ready > 0 ? fd_read(fd, out, 4096) : -1;
+        ssize_t got = ready > 0 ? fd_read(fd, out, 1 << 16) : -1;
         if (got == 0)
             break;
         if (got < 0 && !try_again())

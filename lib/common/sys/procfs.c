@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MAX_FILE = 1 << 20, PF_EXITING = 0x4 };
+enum { MAX_FILE = 1 << 20, PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
 
 static bool read_entry(long pid, const char *name, struct buf *out)
 {
@@ -37,6 +37,15 @@ static long own_entry(void)
 static bool read_process(pid_t pid, const char *name, struct buf *out)
 {
     return own_entry() == getpid() && read_entry(pid, name, out);
+}
+
+static bool is_named(pid_t pid, const char *name)
+{
+    struct buf comm = {0};
+    bool is = read_process(pid, "comm", &comm) && comm.len == strlen(name) + 1 &&
+              starts_with(buf_str(&comm), name);
+    buf_free(&comm);
+    return is;
 }
 
 /* Adds the pid that we know the entry by, if it is a child of the entry `parent`. */
@@ -107,26 +116,76 @@ bool procfs_command_has(pid_t pid, const char *text)
     return has;
 }
 
-bool procfs_is_shell(pid_t pid)
+static const char *program_of(pid_t pid, char program[static PATH_MAX])
 {
     char path[64];
-    char program[PATH_MAX] = "";
     snprintf(path, sizeof path, "/proc/%d/exe", (int)pid);
-    return own_entry() == getpid() && readlink(path, program, sizeof program - 1) > 0 &&
-           word_is_among(basename(program), "sh bash dash zsh ksh tcsh fish busybox");
+    ssize_t len = own_entry() == getpid() ? readlink(path, program, PATH_MAX - 1) : 0;
+    program[max(len, 0)] = '\0';
+    return basename(program);
+}
+
+bool procfs_is_shell(pid_t pid)
+{
+    char path[PATH_MAX];
+    const char *program = program_of(pid, path);
+    return *program && word_is_among(program, "sh bash dash zsh ksh tcsh fish busybox");
+}
+
+bool procfs_program_has(pid_t pid, const char *text)
+{
+    char path[PATH_MAX];
+    return strstr(program_of(pid, path), text) != NULL;
+}
+
+pid_t procfs_thread_named(pid_t pid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", (int)pid);
+    DIR *threads = opendir(path);
+    pid_t found = 0;
+    for (struct dirent *entry; !found && threads && (entry = readdir(threads));) {
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        found = thread > 0 && is_named(thread, name) ? thread : 0;
+    }
+    if (threads)
+        closedir(threads);
+    return found;
+}
+
+/* Numbered as in proc(5). They are counted from the name's end, as a name may hold anything. */
+enum stat_field { STAT_STATE = 3, STAT_FLAGS = 9, STAT_UTIME = 14, STAT_STIME, STAT_RSS = 24 };
+
+static const char *stat_text(const struct buf *stat, enum stat_field field)
+{
+    const char *at = strrchr(buf_str(stat), ')');
+    for (int i = STAT_STATE; at && i <= (int)field; i++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
+static int64_t stat_number(const struct buf *stat, enum stat_field field)
+{
+    return strtoll(stat_text(stat, field), NULL, 10);
+}
+
+struct usage procfs_usage(pid_t pid)
+{
+    struct buf stat = {0};
+    read_process(pid, "stat", &stat);
+    int64_t ticks = stat_number(&stat, STAT_UTIME) + stat_number(&stat, STAT_STIME);
+    struct usage usage = {*stat_text(&stat, STAT_STATE),
+                          stat_number(&stat, STAT_FLAGS) & PF_FORKNOEXEC,
+                          ticks * 1000 / sysconf(_SC_CLK_TCK),
+                          stat_number(&stat, STAT_RSS) * sysconf(_SC_PAGESIZE)};
+    buf_free(&stat);
+    return usage;
 }
 
 bool procfs_is_dying(pid_t pid)
 {
     struct buf text = {0};
-    bool dying = false;
-    if (read_process(pid, "stat", &text)) {
-        /* The flags are the seventh field after the name, which may itself hold anything. */
-        const char *field = strrchr(buf_str(&text), ')');
-        for (int i = 0; field && i < 7; i++)
-            field = strchr(field + 1, ' ');
-        dying = field && strtoul(field, NULL, 10) & PF_EXITING;
-    }
+    bool dying = read_process(pid, "stat", &text) && stat_number(&text, STAT_FLAGS) & PF_EXITING;
     if (!dying && read_process(pid, "status", &text))
         dying = strtol(after(&text, "\nCoreDumping:"), NULL, 10) == 1;
     buf_free(&text);
@@ -135,10 +194,7 @@ bool procfs_is_dying(pid_t pid)
 
 bool procfs_is_stopped(pid_t pid)
 {
-    struct buf status = {0};
-    read_process(pid, "status", &status);
-    char state = *after(&status, "\nState:\t");
-    buf_free(&status);
+    char state = procfs_usage(pid).state;
     return state == 'T' || state == 't';
 }
 
@@ -161,13 +217,23 @@ bool procfs_group_heeds(pid_t group, int signo)
     return heeds || deaf == 0;
 }
 
-uint64_t procfs_pending_signals(pid_t pid)
+static uint64_t signals_of(pid_t pid, const char *key)
 {
     struct buf status = {0};
     read_process(pid, "status", &status);
-    uint64_t pending = strtoull(after(&status, "\nShdPnd:"), NULL, 16);
+    uint64_t signals = strtoull(after(&status, key), NULL, 16);
     buf_free(&status);
-    return pending;
+    return signals;
+}
+
+bool procfs_catches(pid_t pid, int signo)
+{
+    return signals_of(pid, "\nSigCgt:") >> (signo - 1) & 1;
+}
+
+uint64_t procfs_pending_signals(pid_t pid)
+{
+    return signals_of(pid, "\nShdPnd:");
 }
 
 void procfs_describe(pid_t pid, struct buf *out)
@@ -192,10 +258,6 @@ int64_t procfs_oom_kills(void)
 
 bool procfs_may_be_named(pid_t pid, const char *name)
 {
-    struct buf comm = {0};
-    bool may = read_process(pid, "comm", &comm)
-                   ? comm.len == strlen(name) + 1 && starts_with(buf_str(&comm), name)
-                   : pid == 0 || (kill(pid, 0) < 0 && errno == EPERM);
-    buf_free(&comm);
-    return may;
+    return procfs_usage(pid).state ? is_named(pid, name)
+                                   : pid == 0 || (kill(pid, 0) < 0 && errno == EPERM);
 }

@@ -11,6 +11,17 @@ struct process {
     char name[16];
 };
 
+struct usage {
+    char state;   /* of its main thread, as ps shows it; 0 if it cannot be told */
+    bool is_fork; /* it has not run a program of its own */
+    int64_t cpu_ms, memory_bytes;
+};
+
+static inline bool process_catches(const struct process *process, int signo)
+{
+    return process->caught >> (signo - 1) & 1;
+}
+
 /* The members of a process group, as an array for the caller to free. */
 struct process *procfs_group(pid_t group, size_t *count);
 /* Whether one of the process's arguments holds `text`. */
@@ -25,8 +36,16 @@ bool procfs_is_dying(pid_t pid);
 bool procfs_is_stopped(pid_t pid);
 /* Whether a child of ours is in that group and does not ignore `signo`; true if unknown. */
 bool procfs_group_heeds(pid_t group, int signo);
+/* Whether the process has a handler for the signal. */
+bool procfs_catches(pid_t pid, int signo);
 /* The signals that were sent to the process and are blocked there: bit N-1 for signal N. */
 uint64_t procfs_pending_signals(pid_t pid);
+/* Whether the name of the program that the process runs holds `text`. */
+bool procfs_program_has(pid_t pid, const char *text);
+/* The id of the process's thread that has this name, or 0. */
+pid_t procfs_thread_named(pid_t pid, const char *name);
+/* Takes a thread's id too, and then gives that thread's state. */
+struct usage procfs_usage(pid_t pid);
 /* Adds what the process is doing, such as "sleeping in futex_wait". */
 void procfs_describe(pid_t pid, struct buf *out);
 /* How many processes the kernel has killed for want of memory. */

@@ -147,11 +147,13 @@ static int unix_open(const char *path, bool server)
         errno = ENAMETOOLONG;
         return -1;
     }
-    memcpy(address.sun_path, path, len + 1);
+    bool is_abstract = *path == '@';
+    memcpy(address.sun_path + is_abstract, path + is_abstract, len - is_abstract);
+    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + len + !is_abstract);
 
-    int fd = socket(AF_UNIX, SOCK_STREAM | (server ? ASYNC : SOCK_CLOEXEC), 0);
+    int fd = socket(AF_UNIX, SOCK_STREAM | (server || is_abstract ? ASYNC : SOCK_CLOEXEC), 0);
     const struct sockaddr *name = (const struct sockaddr *)&address;
-    if (fd >= 0 && (server ? bind(fd, name, sizeof address) : connect(fd, name, sizeof address)))
+    if (fd >= 0 && (server ? bind(fd, name, size) : connect(fd, name, size)))
         fd_close(&fd);
     return fd;
 }
@@ -166,12 +168,18 @@ int unix_connect(const char *path)
     return unix_open(path, false);
 }
 
+struct ucred unix_peer(int fd)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer;
+}
+
 int unix_accept(int listener)
 {
     for (int fd; (fd = accept4(listener, NULL, NULL, ASYNC)) >= 0; close(fd)) {
-        struct ucred peer;
-        socklen_t size = sizeof peer;
-        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+        uid_t user = unix_peer(fd).uid;
+        if (user == geteuid() || user == 0)
             return fd;
     }
     return -1;

@@ -21,10 +21,14 @@ int tcp_quiet_port(uint32_t seed);
 /* Such a port that nothing is bound to now. */
 int tcp_free_port(void);
 
+/* A path that begins with '@' is a name in the abstract namespace, which is no file. */
 int unix_listen(const char *path); /* non-blocking */
-/* Non-blocking. Connections of other users are dropped. */
+/* Non-blocking. Connections of other users than root are dropped. */
 int unix_accept(int listener);
-int unix_connect(const char *path); /* blocking */
+/* Blocking, but for an abstract name, which any user could hold and never answer on. */
+int unix_connect(const char *path);
+/* Who is at the other end. The uid is -1 if that cannot be told. */
+struct ucred unix_peer(int fd);
 
 enum { PASSED_FDS = 3 };
 int unix_send_fds(int fd, const int fds[PASSED_FDS]);

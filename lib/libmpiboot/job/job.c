@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "hosts/job_size.h"
 #include "proto/outcome.h"
+#include "query/query.h"
 #include "sys/file.h"
 #include "sys/helpers.h"
 #include "sys/process.h"
@@ -30,6 +31,7 @@ struct mpiboot_job {
     _Atomic pid_t supervisor; /* its guard, to be exact; 0 once reaped */
     int messages;
     int signals;
+    struct token token; /* of the supervisor's socket for queries */
     struct buf unread;
     bool is_greeted;    /* by the supervisor's HELLO */
     bool is_mismatched; /* that had another version, and the outcome says so */
@@ -113,7 +115,7 @@ static int send_job(mpiboot_job *job, const mpiboot_config *config, enum purpose
         (message_send(job->messages, MESSAGE(MSG_HELLO, .hello = OWN_HELLO)) < 0 ||
          message_send(job->messages,
                       MESSAGE(MSG_START, .start = {buf_span(&settings), buf_span(&program), purpose,
-                                                   buf_span(&list), config->sink.fn != NULL})) <
+                                                   buf_span(&list), config->sink.fn != NULL, job->token.text})) <
              0) &&
         errno != EPIPE && errno != ECONNRESET)
         rc = fail_system(err, "cannot hand the job to " HELPER_SUPERVISOR ": %s", strerror(errno));
@@ -183,7 +185,8 @@ int job_start(mpiboot_job **out, const mpiboot_config *config, const struct job_
                       .on_success = config_flag(config, OPT_DRY_RUN) ? NULL : setting->on_success,
                       .owner = getpid(),
                       .messages = -1,
-                      .signals = -1};
+                      .signals = -1,
+                      .token = token_new()};
 
     mpiboot_error *error = NULL;
     int rc = start(job, config, setting, &error);
@@ -209,7 +212,8 @@ static void deliver_event(const mpiboot_job *job, const struct message *message)
                             .status = (int)message->event.status,
                             .host = message->event.host,
                             .text = text.data,
-                            .size = is_output ? text.len : text.len - 1}); /* less its NUL */
+                            .size = is_output ? text.len : text.len - 1, /* less its NUL */
+                            .pid = (int)message->event.pid});
 }
 
 /* `hello` is NULL if the supervisor sent none. */
@@ -338,6 +342,18 @@ int mpiboot_job_fd(const mpiboot_job *job)
 const mpiboot_outcome *mpiboot_job_outcome(const mpiboot_job *job)
 {
     return job->view.result ? &job->view : NULL;
+}
+
+int mpiboot_job_status(mpiboot_snapshot **out, const mpiboot_job *job, mpiboot_error **err)
+{
+    return query_own_job(out, job->token.text, job->messages, (struct query){QUERY_STATUS}, err);
+}
+
+int mpiboot_job_stacks(mpiboot_snapshot **out, const mpiboot_job *job, int samples,
+                       mpiboot_error **err)
+{
+    return query_own_job(out, job->token.text, job->messages,
+                         (struct query){QUERY_STACKS, samples}, err);
 }
 
 void mpiboot_job_signal(mpiboot_job *job, int signo)

@@ -54,11 +54,23 @@ def postpone_signals(trainer: int) -> None:
     library.mpiboot_postpone_signals(trainer, sys.modules["ctypes"].c_uint64(wanted))
 
 
+def serve_stacks(hook_pipe: str) -> None:
+    """A worker that is stuck in a file system could not start this thread when it is asked."""
+    hook = runpy.run_path(f"{os.path.dirname(FILE)}/sitecustomize.py")
+    hook["StackThread"](hook_pipe).start()
+
+
 def run_worker(
-    trainer: int, mask: Iterable[int], loop: Callable[..., None], *args: object, **kwargs: object
+    trainer: int,
+    hook_pipe: str,
+    mask: Iterable[int],
+    loop: Callable[..., None],
+    *args: object,
+    **kwargs: object,
 ) -> None:
     try:
         postpone_signals(trainer)
+        serve_stacks(hook_pipe)
     except (ImportError, OSError, KeyError, AttributeError):
         pass  # the worker then runs as it would without mpiboot
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -79,12 +91,12 @@ def is_starting_worker() -> bool:
     return getattr(THREAD, "starts_worker_in", None) == os.getpid()  # a fork inherits the value
 
 
-def with_worker_target(start: Callable[[Any], None]) -> Callable[[Any], None]:
+def with_worker_target(hook_pipe: str, start: Callable[[Any], None]) -> Callable[[Any], None]:
     @functools.wraps(start)
     def start_process(self: Any) -> None:
         if not is_loader_loop(getattr(self, "_target", None)):
             return start(self)
-        self._target = WorkerTarget(run_worker, os.getpid(), current_mask(), self._target)
+        self._target = WorkerTarget(run_worker, os.getpid(), hook_pipe, current_mask(), self._target)
         try:
             THREAD.starts_worker_in = os.getpid()
             start(self)
@@ -128,10 +140,10 @@ def wrap(owner: object, name: str, decorator: Callable[[Any], object]) -> None:
         setattr(owner, name, decorator(getattr(owner, name)))
 
 
-def install() -> None:
+def install(hook_pipe: str) -> None:
     if os.readlink("/proc/self") != str(os.getpid()):
         return  # this /proc cannot say which signals a rank handles
-    wrap(process.BaseProcess, "start", with_worker_target)
+    wrap(process.BaseProcess, "start", functools.partial(with_worker_target, hook_pipe))
     wrap(popen_fork.Popen, "_launch", with_signals_blocked)
     wrap(util, "spawnv_passfds", with_signals_blocked)
     wrap(spawn, "get_preparation_data", with_signal_mask)

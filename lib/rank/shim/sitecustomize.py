@@ -4,10 +4,13 @@ A rank that fails can hang on its way out: mpi4py waits in MPI_Finalize for peer
 are waiting for it, and Python waits for its threads. This keeps it out of the first, and
 tells the supervisor of an exception at once, which also settles who failed first. It
 leaves no trace in the environment.
+
+It also gives the process's stacks when the supervisor asks for them; see StackThread.
 """
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import faulthandler
 import os
@@ -18,11 +21,14 @@ import time
 TYPE_CHECKING = False  # importing typing would slow every start
 if TYPE_CHECKING:
     from types import TracebackType
-    from typing import Callable
+    from typing import Any, Callable
 
 HOOK_PIPE = os.environ.pop("_MPIBOOT_HOOK_PIPE", "")
 PID = os.getpid()
 HERE = os.path.dirname(os.path.abspath(__file__))
+# lib/supervisor/inspect/readers.c sends these.
+ASK_SIGNAL = signal.SIGURG
+DUMP_SIGNAL = 55
 
 
 def step_aside() -> None:
@@ -131,20 +137,90 @@ class DataLoaderWatcher:
         if name == "torch.utils.data.dataloader" and not self.seen:
             self.seen = True
             try:
-                __import__("runpy").run_path(f"{HERE}/dataloader.py")["install"]()
+                __import__("runpy").run_path(f"{HERE}/dataloader.py")["install"](HOOK_PIPE)
             except (ImportError, OSError):
                 return
 
 
+class StackThread:
+    """A thread that sleeps until it is sent ASK_SIGNAL, and then writes down the stacks.
+
+    It holds the GIL as it reads them, so it cannot crash the program, and no other thread is
+    interrupted. A rank that waits in a collective runs no Python, so the thread is started in
+    advance, when such a library is imported. Other programs start it when they are first asked.
+    """
+
+    LIBRARIES = ("torch", "mpi4py", "jax", "tensorflow", "horovod")
+
+    def __init__(self, hook_pipe: str) -> None:
+        self.fifo = f"{hook_pipe}.stacks"
+        self.started_in = 0
+        self.name_file = ""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in self.LIBRARIES:
+            self.start()
+
+    def start(self, *_: object) -> None:
+        if self.started_in == os.getpid():
+            return
+        self.started_in = os.getpid()
+        try:
+            _thread.start_new_thread(self.serve, ())
+        except RuntimeError:
+            pass  # Python is exiting, or there is a limit on threads
+
+    def rename(self, name: str) -> None:
+        try:
+            with open(self.name_file, "w") as file:
+                file.write(name)
+        except OSError:
+            pass
+
+    def retire(self) -> None:
+        """The supervisor finds the thread by its name, and must not wake it as Python exits."""
+        if self.started_in == os.getpid():
+            self.rename("mpiboot-idle")
+
+    def serve(self) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, range(1, 32))
+        signal.pthread_sigmask(signal.SIG_BLOCK, range(signal.SIGRTMIN, signal.SIGRTMAX + 1))
+        module: dict[str, Any] = {"__name__": "mpiboot_stacks"}
+        try:
+            self.name_file = f"/proc/{os.readlink('/proc/thread-self')}/comm"
+        except OSError:
+            return
+        self.rename("mpiboot-stacks")
+        while signal.sigwait([ASK_SIGNAL]):
+            try:
+                if "answer" not in module:
+                    with open(f"{HERE}/stacks.py", "rb") as file:
+                        exec(compile(file.read(), file.name, "exec"), module)
+                module["answer"](self.fifo)
+            except Exception:  # the supervisor has other ways, and the program must not notice
+                pass
+
+
+def serve_stacks() -> StackThread:
+    thread = StackThread(HOOK_PIPE)
+    signal.signal(ASK_SIGNAL, thread.start)
+    atexit.register(thread.retire)
+    # The last resort, for a process that is stuck with the GIL held.
+    fifo = os.open(thread.fifo, os.O_RDWR | os.O_NONBLOCK)
+    faulthandler.register(DUMP_SIGNAL, file=fifo, all_threads=False)
+    return thread
+
+
 def install() -> None:
-    faulthandler.register(signal.SIGURG, file=open_hook_pipe(), all_threads=True)
-    os.register_at_fork(after_in_child=lambda: faulthandler.unregister(signal.SIGURG))
     watch_exceptions()
     sys.meta_path[:0] = [Mpi4pyWatcher(), DataLoaderWatcher()]
+    if os.access(f"{HOOK_PIPE}.stacks", os.W_OK):
+        sys.meta_path.insert(0, serve_stacks())
 
 
-try:
-    step_aside()
-finally:
-    if os.access(HOOK_PIPE, os.W_OK):
-        install()
+if __name__ == "sitecustomize":  # dataloader.py runs this file too, for StackThread
+    try:
+        step_aside()
+    finally:
+        if os.access(HOOK_PIPE, os.W_OK):
+            install()

@@ -1,14 +1,17 @@
 #include "core/caller.h"
 
 #include "base/error.h"
+#include "core/clients.h"
 #include "core/slurm.h"
 #include "hosts/job_size.h"
 #include "sys/helpers.h"
 #include "sys/timed_file.h"
+#include "tls/key.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,6 +23,8 @@ static void on_caller_signal(void *arg)
     unsigned char signo;
     if (read(sup->caller_signals.fd, &signo, 1) != 1)
         watch_close(&sup->caller_signals);
+    else if (signo == SIGQUIT)
+        clients_ask_for_caller(sup);
     else if (!slurm_holds_signal(signo))
         supervisor_act_on(sup, signo);
 }
@@ -82,7 +87,7 @@ static void tell_caller(const mpiboot_event *event, void *arg)
     bool is_output = event->kind == MPIBOOT_EVENT_STDOUT || event->kind == MPIBOOT_EVENT_STDERR;
     struct span text = {event->text, is_output ? event->size : event->size + 1};
     link_send(sup->caller, MESSAGE(MSG_EVENT, .event = {event->kind, event->rank, event->attempt,
-                                                        event->status, event->host, text}));
+                                                        event->status, event->host, text, event->pid}));
 }
 
 /* A host that the leader cannot reach is a finding, so the doctor does not wait an hour for it. */
@@ -130,6 +135,18 @@ static void set_deadlines(const struct supervisor *sup)
         guard_expect_end(sup->began + time_limit);
 }
 
+static void name_job(struct supervisor *sup, const char *token)
+{
+    const char *given = sup->hosts->platform_hints[PLATFORM_JOB_ID];
+    struct token made;
+    /* Where a leader can be replaced, the next one must give the same id. */
+    snprintf(made.text, sizeof made.text, "%s",
+             job_outlasts_leader(sup->config, sup->hosts->joined) ? job_identity(sup->hosts).text
+                                                                  : token);
+    supervisor_name_job(sup, given ? given : made.text, token);
+    clients_listen(sup, token);
+}
+
 int caller_meet(struct supervisor *sup, mpiboot_error **err)
 {
     static const struct link_owner owner = {on_caller_message, on_caller_gone, on_caller_drained};
@@ -158,6 +175,8 @@ int caller_meet(struct supervisor *sup, mpiboot_error **err)
         set_deadlines(sup);
         rc = hosts_unpack(&sup->hosts, message.start.hosts, err);
     }
+    if (rc == MPIBOOT_OK)
+        name_job(sup, message.start.token);
     buf_free(&storage);
     return rc < 0 ? rc : shorten_wait(sup, err);
 }

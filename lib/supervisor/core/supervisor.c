@@ -5,6 +5,7 @@
 #include "sys/process.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 char *scratch_path(const struct supervisor *sup, const char *name)
@@ -42,6 +43,12 @@ void supervisor_play(struct supervisor *sup, const struct role *role, void *arg)
 {
     sup->role = role;
     sup->role_arg = arg;
+}
+
+void supervisor_name_job(struct supervisor *sup, const char *id, const char *leader_token)
+{
+    snprintf(sup->job_id, sizeof sup->job_id, "%s", id);
+    snprintf(sup->leader_token.text, sizeof sup->leader_token.text, "%s", leader_token);
 }
 
 /* A job that may not use all its hosts counts its ranks as each attempt begins. */

@@ -7,6 +7,7 @@
 #include "core/guard.h"
 #include "core/xalloc.h"
 #include "hosts/hosts.h"
+#include "proto/control.h"
 #include "proto/link.h"
 #include "proto/outcome.h"
 
@@ -17,6 +18,8 @@ struct role {
     void (*on_orphaned)(void *arg, const char *who);
     /* May be NULL. The caller has taken all that was sent. */
     void (*on_caller_drained)(void *arg);
+    /* May be NULL. Takes a MSG_QUERY, to answer with clients_answer(). */
+    void (*on_query)(void *arg, const struct message *query);
 };
 
 struct supervisor {
@@ -26,6 +29,8 @@ struct supervisor {
     struct strv env;    /* the host's own variables */
     int64_t file_limit; /* as it was before we raised it */
     int64_t began;
+    char job_id[256];          /* as the ranks know it; a worker has the leader's once it has joined */
+    struct token leader_token; /* likewise, and until then this supervisor's own */
 
     /* From the caller. A pushed worker has none, and these are NULL. */
     struct link *caller;
@@ -50,6 +55,7 @@ struct supervisor {
 };
 
 void supervisor_play(struct supervisor *sup, const struct role *role, void *arg);
+void supervisor_name_job(struct supervisor *sup, const char *id, const char *leader_token);
 /* Both pass the news to the role, unless it has finished. */
 void supervisor_act_on(struct supervisor *sup, int signo);
 void supervisor_orphan(struct supervisor *sup, const char *who);

@@ -1,21 +1,17 @@
 #include "engine/job_spec.h"
 
-#include "hosts/job_size.h"
 #include "mpirun/direct.h"
 #include "mpirun/forward.h"
 #include "sys/file.h"
-#include "tls/key.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 struct job_specs {
     const struct supervisor *sup;
     struct job_spec spec;
     struct buf options, prefix, program, variables, defaults, mpi_dir;
     struct buf pushed_variables, pushed_defaults;
-    char run_id[24];
 };
 
 static void pack_pair(struct buf *out, enum option_id id, const char *value)
@@ -101,16 +97,12 @@ struct job_specs *job_specs_new(const struct supervisor *sup, const struct launc
     const char *mpirun = launcher->path ? launcher->path : "";
     if (*mpirun)
         buf_add(&specs->mpi_dir, mpirun, (size_t)max(basename(mpirun) - mpirun - 1, 1));
-    uint64_t random = 0;
-    if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
-        random = (uint64_t)sup->began;
-    snprintf(specs->run_id, sizeof specs->run_id, "%016" PRIx64, random);
-    if (job_outlasts_leader(sup->config, hosts->joined)) /* so that the next leader has the same */
-        snprintf(specs->run_id, sizeof specs->run_id, "%.16s", job_identity(hosts).text);
 
     specs->spec = (struct job_spec){
         .run_id = hosts->platform_hints[PLATFORM_JOB_ID] ? hosts->platform_hints[PLATFORM_JOB_ID]
-                                                         : specs->run_id,
+                                                         : sup->job_id,
+        .leader_name = mpiboot_hosts_leader(hosts),
+        .leader_token = sup->leader_token.text,
         .options = xspan(&specs->options),
         .program = xpack(&sup->config->program, &specs->program),
         .purpose = sup->config->purpose,

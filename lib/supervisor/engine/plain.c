@@ -187,6 +187,10 @@ int plain_start(struct supervisor *sup, mpiboot_error **err)
         return fail_invalid(err, "bind with mpirun's own --bind-to, in --mpi-options",
                             "with --plain-ssh, mpirun starts the ranks, and has no --numa-binding");
 
+    if (config_has(sup->config, OPT_METRICS_FILE))
+        return fail_invalid(err, "leave one of them out",
+                            "with --plain-ssh, mpiboot has no figures for --metrics-file");
+
     sup->config->logger = sup->logger;
     strv_add_all(&plain->env, environ);
     int rc = direct_check_options(sup->config, sup->hosts, err);

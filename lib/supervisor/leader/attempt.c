@@ -71,7 +71,7 @@ void attempt_go(struct attempt *attempt, struct go go)
     attempt->started_at = now_ms();
     input_start(context->input, attempt->ranks.of[0].member);
     attempt->stall =
-        stall_new(context->sup, context->roster, context->relay, attempt->ranks, context->faults);
+        stall_new(context->sup, context->inspections, context->relay, attempt->ranks, context->faults);
 }
 
 static void announce(const struct attempt *attempt, int kind, int rank)
@@ -79,7 +79,13 @@ static void announce(const struct attempt *attempt, int kind, int rank)
     const struct rank_state *state = &attempt->ranks.of[rank];
     notify(&attempt->context->sup->logger,
            &(mpiboot_event){kind, rank, attempt->number, shell_status(state->wait_status),
-                            state->member->name, "", 0});
+                            state->member->name, "", 0, state->pid});
+}
+
+static void take_start(struct attempt *attempt, int rank, int64_t pid)
+{
+    attempt->ranks.of[rank].pid = (pid_t)pid;
+    announce(attempt, MPIBOOT_EVENT_RANK_STARTED, rank);
 }
 
 /* Ranks may end at any time, but peers wait for ever in MPI_Init for one that left before it. */
@@ -137,16 +143,13 @@ void attempt_take_message(struct attempt *attempt, struct member *member,
     if (type == MSG_PLACED)
         take_place(attempt, member, message);
     else if (type == MSG_RANK_STARTED && is_on(attempt, message->started.rank, member))
-        announce(attempt, MPIBOOT_EVENT_RANK_STARTED, (int)message->started.rank);
+        take_start(attempt, (int)message->started.rank, message->started.pid);
     else if (type == MSG_RANK_ENDED && is_on(attempt, message->ended.rank, member))
         take_end(attempt, (int)message->ended.rank, (int)message->ended.wait_status);
     else if (type == MSG_DATA && is_on(attempt, message->data.rank, member))
         take_output(attempt, (int)message->data.rank, message->data.stream, message->data.bytes);
     else if (type == MSG_CREDIT && is_on(attempt, 0, member))
         input_credit(attempt->context->input, message->credit.bytes);
-    else if (type == MSG_STACK_REPORT && is_on(attempt, message->stack_report.rank, member))
-        stall_take_report(attempt->stall, (int)message->stack_report.rank,
-                          message->stack_report.state, message->stack_report.stack);
 }
 
 void attempt_take_fault(struct attempt *attempt, const struct fault *fault)
@@ -209,10 +212,8 @@ void attempt_free(struct attempt *attempt)
     if (!attempt)
         return;
     attempt_stop_watching(attempt);
-    for (int rank = 0; rank < attempt->ranks.count; rank++) {
-        buf_free(&attempt->ranks.of[rank].doing);
-        buf_free(&attempt->ranks.of[rank].stack);
-    }
+    for (int rank = 0; rank < attempt->ranks.count; rank++)
+        json_decref(attempt->ranks.of[rank].at_stall);
     grace_free(&attempt->grace);
     placement_free(attempt->placement);
     free(attempt->ranks.of);

@@ -13,6 +13,7 @@ struct attempt_context {
     struct relay *relay;
     struct feeds *feeds;
     struct input *input; /* or NULL */
+    struct inspections *inspections;
     struct fault_sink faults;
 
     void *arg;
@@ -26,7 +27,7 @@ struct attempt *attempt_new(const struct attempt_context *context, int ranks, in
 /* Takes NULL. */
 void attempt_free(struct attempt *attempt);
 
-/* Takes PLACED, RANK_STARTED, RANK_ENDED, a rank's DATA, CREDIT or STACK_REPORT. */
+/* Takes PLACED, RANK_STARTED, RANK_ENDED, a rank's DATA or CREDIT. */
 void attempt_take_message(struct attempt *attempt, struct member *member,
                           const struct message *message);
 /* Notes what a fault says of a rank. */

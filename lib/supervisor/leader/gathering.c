@@ -308,3 +308,9 @@ void gathering_free(struct gathering *gathering)
     timer_stop(&gathering->review);
     free(gathering);
 }
+
+bool gathering_awaits(const struct gathering *gathering, const struct member *member,
+                      struct buf *why)
+{
+    return !is_ready((void *)gathering, member->index, why);
+}

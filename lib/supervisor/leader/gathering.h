@@ -29,6 +29,10 @@ void gathering_succeed_leader(struct gathering *gathering);
 /* Ends a wait that has not succeeded, and says what the hosts that came were still doing. */
 void gathering_abandon(struct gathering *gathering);
 
+/* If the member cannot be used yet, adds why and is true. */
+bool gathering_awaits(const struct gathering *gathering, const struct member *member,
+                      struct buf *why);
+
 int64_t gathering_time_left(const struct gathering *gathering);
 /* Call when no time is left. Raises a fault and is true, unless a later deadline takes over. */
 bool gathering_give_up(struct gathering *gathering);

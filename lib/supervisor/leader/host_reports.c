@@ -42,7 +42,7 @@ static void centre_skews(const json_t *hosts)
         return;
     double *skews = xcalloc(count, sizeof *skews);
     for (size_t i = 0; i < count; i++)
-        skews[i] = json_number_value(json_object_get(json_array_get(hosts, i), "skew_ms"));
+        skews[i] = js_number(json_array_get(hosts, i), "skew_ms");
     json_int_t centre = (json_int_t)median(skews, count);
     for (size_t i = 0; i < count; i++) {
         json_t *skew = json_object_get(json_array_get(hosts, i), "skew_ms");

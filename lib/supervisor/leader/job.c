@@ -60,6 +60,7 @@ struct job {
     struct roster *roster;
     struct link_transport *local, *remote;
     struct request *request;
+    struct inspections *inspections;
     struct membership membership;
     struct host_report *reports;
     struct preflight preflight;
@@ -660,8 +661,9 @@ static void enter_done(void *arg)
 
 /* ---- The table ----------------------------------------------------------------------------- */
 
+#define OF_QUERIES MSG_QUERY, MSG_INSPECTED
 #define OF_ARRIVALS MSG_BUSY, MSG_READY, MSG_HEALTH, MSG_JOB_STATE
-#define ALWAYS MSG_FAULT, MSG_SIGNAL, MSG_DATA, OF_ARRIVALS
+#define ALWAYS MSG_FAULT, MSG_SIGNAL, MSG_DATA, OF_ARRIVALS, OF_QUERIES
 #define OF_RANKS MSG_RANK_STARTED, MSG_RANK_ENDED, MSG_CREDIT
 #define ON_FAULT(state) [EVENT_FAULT] = JOB_STOPPING, [EVENT_UNCERTAIN_FAULT] = (state)
 
@@ -684,7 +686,7 @@ const struct state job_states[JOB_STATES] = {
         ACCEPTS(ALWAYS, ENGINE_LAUNCH_MESSAGES, MSG_PLACED),
         {[EVENT_ALL_PLACED] = JOB_RUNNING, ON_FAULT(JOB_SETTLING)}},
     [JOB_RUNNING] = {"running", enter_running, NULL, NULL,
-        ACCEPTS(ALWAYS, ENGINE_MESSAGES, OF_RANKS, MSG_STACK_REPORT),
+        ACCEPTS(ALWAYS, ENGINE_MESSAGES, OF_RANKS),
         {[EVENT_ALL_ENDED] = JOB_FINISHING, ON_FAULT(JOB_SETTLING)}},
     [JOB_FINISHING] = {"finishing", enter_finishing, finishing_deadline, on_finishing_overdue,
         ACCEPTS(ALWAYS, ENGINE_MESSAGES),
@@ -711,7 +713,7 @@ const struct state job_states[JOB_STATES] = {
         {[EVENT_DEADLINE] = JOB_GATHERING, ON_FAULT(JOB_STOPPING)}},
 
     [JOB_CLOSING] = {"closing", enter_closing, closing_deadline, NULL,
-        ACCEPTS(MSG_FAULT, MSG_SIGNAL, MSG_DATA),
+        ACCEPTS(MSG_FAULT, MSG_SIGNAL, MSG_DATA, OF_QUERIES),
         {[EVENT_ALL_TOLD] = JOB_DRAINING, [EVENT_DEADLINE] = JOB_DRAINING}},
     [JOB_DRAINING] = {"draining", enter_draining, draining_deadline, on_draining_overdue,
         NULL,
@@ -719,33 +721,46 @@ const struct state job_states[JOB_STATES] = {
     [JOB_DONE] = {"done", enter_done},
 };
 
-/* What each state is to the policy and to the report. */
+/* What each state is to the policy, to the report and to the user. */
 static const struct {
     enum progress progress;
     enum phase phase;
+    const char *name;
 } meanings[JOB_STATES] = {
-    [JOB_PREPARING]   = {PROGRESS_UNDER_WAY,   PHASE_WAIT},
-    [JOB_GATHERING]   = {PROGRESS_UNDER_WAY,   PHASE_WAIT},
-    [JOB_PLANNING]    = {PROGRESS_UNDER_WAY,   PHASE_WAIT},
-    [JOB_PREFLIGHT]   = {PROGRESS_UNDER_WAY,   PHASE_WAIT},
-    [JOB_LAUNCHING]   = {PROGRESS_UNDER_WAY,   PHASE_LAUNCH},
-    [JOB_RUNNING]     = {PROGRESS_UNDER_WAY,   PHASE_RUN},
-    [JOB_FINISHING]   = {PROGRESS_RANKS_ENDED, PHASE_CLEAN_UP},
-    [JOB_SETTLING]    = {PROGRESS_UNDER_WAY,   PHASE_RUN},
-    [JOB_STOPPING]    = {PROGRESS_STOPPING,    PHASE_STOP},
-    [JOB_STOPPED]     = {PROGRESS_STOPPING,    PHASE_STOP},
-    [JOB_CLEANING_UP] = {PROGRESS_CLEANING_UP, PHASE_CLEAN_UP},
-    [JOB_DECIDING]    = {PROGRESS_CLEANING_UP, PHASE_CLEAN_UP},
-    [JOB_PAUSING]     = {PROGRESS_UNDER_WAY,   PHASE_PAUSE},
-    [JOB_CLOSING]     = {PROGRESS_DECIDED,     PHASE_CLEAN_UP},
-    [JOB_DRAINING]    = {PROGRESS_DECIDED,     PHASE_NONE},
-    [JOB_DONE]        = {PROGRESS_DECIDED,     PHASE_NONE},
+    [JOB_PREPARING]   = {PROGRESS_UNDER_WAY,   PHASE_WAIT,     "waiting"},
+    [JOB_GATHERING]   = {PROGRESS_UNDER_WAY,   PHASE_WAIT,     "waiting"},
+    [JOB_PLANNING]    = {PROGRESS_UNDER_WAY,   PHASE_WAIT,     "starting"},
+    [JOB_PREFLIGHT]   = {PROGRESS_UNDER_WAY,   PHASE_WAIT,     "starting"},
+    [JOB_LAUNCHING]   = {PROGRESS_UNDER_WAY,   PHASE_LAUNCH,   "starting"},
+    [JOB_RUNNING]     = {PROGRESS_UNDER_WAY,   PHASE_RUN,      "running"},
+    [JOB_FINISHING]   = {PROGRESS_RANKS_ENDED, PHASE_CLEAN_UP, "stopping"},
+    [JOB_SETTLING]    = {PROGRESS_UNDER_WAY,   PHASE_RUN,      "stopping"},
+    [JOB_STOPPING]    = {PROGRESS_STOPPING,    PHASE_STOP,     "stopping"},
+    [JOB_STOPPED]     = {PROGRESS_STOPPING,    PHASE_STOP,     "stopping"},
+    [JOB_CLEANING_UP] = {PROGRESS_CLEANING_UP, PHASE_CLEAN_UP, "stopping"},
+    [JOB_DECIDING]    = {PROGRESS_CLEANING_UP, PHASE_CLEAN_UP, "stopping"},
+    [JOB_PAUSING]     = {PROGRESS_UNDER_WAY,   PHASE_PAUSE,    "restarting"},
+    [JOB_CLOSING]     = {PROGRESS_DECIDED,     PHASE_CLEAN_UP, "ending"},
+    [JOB_DRAINING]    = {PROGRESS_DECIDED,     PHASE_NONE,     "ending"},
+    [JOB_DONE]        = {PROGRESS_DECIDED,     PHASE_NONE,     "ending"},
 };
 /* clang-format on */
 
 static enum progress progress_of(const struct job *job)
 {
     return meanings[state_of(job)].progress;
+}
+
+struct job_view job_view(const struct job *job)
+{
+    return (struct job_view){job->sup,
+                             &job->membership,
+                             job->inspections,
+                             meanings[state_of(job)].name,
+                             job->engine ? job->engine->name : NULL,
+                             job->attempt_id,
+                             job->attempt_is_open ? attempt_ranks(job->attempt)
+                                                  : (struct rank_states){0}};
 }
 
 static void on_change(void *arg, int from, int to)
@@ -843,6 +858,16 @@ void job_take_signal(struct job *job, int signo)
     buf_free(&text);
 }
 
+void job_take_stop(struct job *job, const struct member *from)
+{
+    char *reason =
+        xformat("stopped by mpiboot stop on %s", (from ? from : roster_local(job->roster))->name);
+    job->ending.is_for_good = true;
+    job_take_fault(job, &(struct fault){CAUSE_SIGNAL, STATUS_SIGNAL + SIGTERM, NO_RANK, now_us(),
+                                        reason, ""});
+    free(reason);
+}
+
 void job_take_orphaning(struct job *job, const char *who)
 {
     struct buf text = {0};
@@ -915,6 +940,11 @@ static void on_message(void *arg, struct member *member, const struct message *m
         if (state_of(job) == JOB_PREFLIGHT)
             task_runner_take_answer(job->task, member, message);
         request_settle(job->request, member);
+    } else if (type == MSG_INSPECTED) {
+        inspections_take_answer(job->inspections, member, message);
+    } else if (type == MSG_QUERY) {
+        if (job->parts.on_query)
+            job->parts.on_query(member, message);
     } else if (type == MSG_BUSY) {
         member_set_busy(member, message->text);
     } else if (type == MSG_READY) {
@@ -975,6 +1005,7 @@ static void on_dropped(void *arg, struct member *member)
     if (job->attempt_is_open && !member->is_idle && progress_of(job) != PROGRESS_DECIDED)
         attempt_end_output(job->attempt, member);
     membership_review(&job->membership);
+    inspections_drop(job->inspections, member);
     request_settle(job->request, member);
 }
 
@@ -1000,6 +1031,7 @@ struct job *job_new(const struct job_parts *parts, mpiboot_error **err)
         return NULL;
     }
     job->request = request_new(job->roster, job);
+    job->inspections = inspections_new(sup, job->roster);
     history_init(&job->history, sup);
     membership_init(&job->membership, &(struct membership_parts){
                                           sup, job->roster, job->remote, &job->history, &job->tally,
@@ -1010,7 +1042,7 @@ struct job *job_new(const struct job_parts *parts, mpiboot_error **err)
     job->task = task_runner_new(sup, parts->task, &job->preflight);
     job->feeds = feeds_new(parts->relay, job->roster);
     job->attempt_context = (struct attempt_context){
-        sup,         job->roster, parts->relay,   job->feeds,   parts->input,
+        sup,         job->roster, parts->relay,   job->feeds,   parts->input, job->inspections,
         job->faults, job,         on_rank_placed, on_all_ended, on_stdout};
     job->engine_context = (struct leader_engine_context){sup,
                                                          job->roster,
@@ -1055,6 +1087,7 @@ void job_free(struct job *job)
     json_decref(job->preflight.plan);
     host_reports_free(job->reports, job->roster);
     membership_free(&job->membership);
+    inspections_free(job->inspections);
     request_free(job->request);
     roster_free(job->roster);
     ending_free(&job->ending);

@@ -3,6 +3,7 @@
 
 #include "core/state_machine.h"
 #include "leader/engine.h"
+#include "leader/status.h"
 #include "leader/transport.h"
 #include "tasks/task.h"
 
@@ -44,6 +45,8 @@ struct job_parts {
     /* Called just before the hosts are waited for; and at each change of state, unless NULL. */
     void (*introduce)(const struct supervisor *sup, const char *remark);
     void (*on_change)(int from, int to);
+    /* Takes a worker's MSG_QUERY, unless NULL. */
+    void (*on_query)(const struct member *from, const struct message *query);
 };
 
 /* NULL if a transport cannot be opened. */
@@ -52,10 +55,14 @@ struct job *job_new(const struct job_parts *parts, mpiboot_error **err);
 void job_begin(struct job *job, mpiboot_error *mistake);
 void job_free(struct job *job);
 
+struct job_view job_view(const struct job *job);
+
 /* News from outside the hosts. */
 void job_take_fault(struct job *job, const struct fault *fault);
 /* As `struct role` has it. */
 void job_take_signal(struct job *job, int signo);
+/* `mpiboot stop` was run on that member, or with NULL on this host. */
+void job_take_stop(struct job *job, const struct member *from);
 /* The caller or the guard has died, so nobody is left to wait for the job. */
 void job_take_orphaning(struct job *job, const char *who);
 /* Some output has been written. */

@@ -6,7 +6,9 @@
 #include "leader/input.h"
 #include "leader/job.h"
 #include "leader/machines.h"
+#include "leader/metrics.h"
 #include "leader/open_files.h"
+#include "leader/queries.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -15,6 +17,8 @@
 static struct leader {
     struct job *job;
     struct relay *relay;
+    struct queries queries;
+    struct metrics *metrics;
 } the_leader;
 
 static void on_signal(void *leader, int signo)
@@ -46,12 +50,28 @@ static void on_output_progressed(void *leader)
     job_output_progressed(((struct leader *)leader)->job);
 }
 
-/* Planning takes much memory for a moment, and the ranks then run for days. */
+static void on_own_query(void *leader, const struct message *query)
+{
+    queries_take(&((struct leader *)leader)->queries, NULL, query);
+}
+
+static void on_workers_query(const struct member *from, const struct message *query)
+{
+    queries_take(&the_leader.queries, from, query);
+}
+
 static void on_change(int from, int to)
 {
     (void)from;
-    if (to == JOB_RUNNING)
+    if (to == JOB_RUNNING) /* planning takes much memory, and the ranks then run for days */
         malloc_trim(0);
+    metrics_update(the_leader.metrics);
+}
+
+static void publish(struct supervisor *sup, struct outcome *outcome, json_t *report)
+{
+    supervisor_publish(sup, outcome, report);
+    metrics_finish(the_leader.metrics, &outcome->final);
 }
 
 static transport_opener *remote_transport(const mpiboot_hosts *hosts)
@@ -73,7 +93,7 @@ static mpiboot_error *find_mistake(const struct supervisor *sup, struct relay *r
 
 int leader_start(struct supervisor *sup, mpiboot_error **err)
 {
-    static const struct role role = {on_signal, on_orphaned, on_caller_drained};
+    static const struct role role = {on_signal, on_orphaned, on_caller_drained, on_own_query};
     static const struct relay_owner relay_owner = {on_reader_gone, on_output_progressed};
     struct leader *leader = &the_leader;
     leader->relay = relay_new(sup, &relay_owner, leader);
@@ -86,14 +106,17 @@ int leader_start(struct supervisor *sup, mpiboot_error **err)
         .relay = leader->relay,
         .input = input_new(sup),
         .finish_output = relay_finish,
-        .publish = supervisor_publish,
+        .publish = publish,
         .finish = supervisor_finish,
         .introduce = supervisor_introduce,
         .on_change = on_change,
+        .on_query = on_workers_query,
     };
     /* Workers find a bad secret for themselves. Of any other mistake they must be told. */
     if (!(leader->job = job_new(&parts, err)))
         return mpiboot_error_code(*err);
+    leader->queries = (struct queries){leader->job};
+    leader->metrics = metrics_new(sup, leader->job);
     supervisor_play(sup, &role, leader);
     job_begin(leader->job, find_mistake(sup, leader->relay));
     return MPIBOOT_OK;

@@ -17,17 +17,6 @@ static json_t *instant(const struct supervisor *sup, int64_t at)
     return at ? js_seconds(at - sup->began) : json_null();
 }
 
-static json_t *lines_of(const struct buf *text)
-{
-    json_t *array = json_array();
-    struct strv lines = {0};
-    strv_split(&lines, buf_str(text), "\n");
-    for (size_t i = 0; i < lines.count; i++)
-        js_push(&array, js_text(lines.items[i]));
-    strv_free(&lines);
-    return array;
-}
-
 static json_t *report_of_rank(const struct supervisor *sup, int rank,
                               const struct rank_state *state)
 {
@@ -37,10 +26,10 @@ static json_t *report_of_rank(const struct supervisor *sup, int rank,
         "status", state->ended_at ? json_integer(shell_status(state->wait_status)) : json_null(),
         "signal", signalled ? signal_name(WTERMSIG(state->wait_status)) : NULL, "last_output_at",
         instant(sup, state->spoke_at), "ended_at", instant(sup, state->ended_at));
-    if (state->doing.len)
-        json_object_set_new(report, "state", js_text(buf_str(&state->doing)));
-    if (state->stack.len)
-        json_object_set_new(report, "stack", lines_of(&state->stack));
+    if (state->is_suspect)
+        json_object_set_new(report, "is_suspect", json_true());
+    if (state->at_stall)
+        json_object_update(report, state->at_stall);
     return report;
 }
 

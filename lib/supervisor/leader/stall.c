@@ -3,13 +3,16 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "core/clients.h"
 #include "core/matcher.h"
+#include "leader/stacks.h"
+#include "view/view.h"
 
-enum { MAX_LINE = 4096, INSPECTION_MS = 1500, PRINTED_RANKS = 16 };
+enum { MAX_LINE = 4096, PRINTED_RANKS = 8, LONGEST_PLACE = 300 };
 
 struct stall {
     struct supervisor *sup;
-    const struct roster *roster;
+    struct inspections *inspections;
     struct relay *relay;
     struct rank_states ranks;
     struct fault_sink faults;
@@ -18,87 +21,120 @@ struct stall {
     struct buf *lines;       /* for that: the unfinished line of each rank's stdout and stderr */
     struct timer timer;
     int64_t progressed_at;
-    int64_t inspected_at; /* when the hosts were asked for stacks; 0 unless they have been */
-    int unreported;
+    struct inspection *inspection; /* NULL unless the hosts are being asked for stacks */
+    int64_t inspected_at;
 };
 
-/* The innermost frame of the main thread, which Python lists last. */
-static struct span top_frame(const char *stack)
+static const json_t *place_of(const struct stall *stall, int rank)
 {
-    const char *thread = stack;
-    for (const char *next = stack; (next = strstr(next, "first):\n")); next++)
-        thread = next;
-    const char *frame = strstr(thread, "File ");
-    return frame ? (struct span){frame, strcspn(frame, "\n")} : span_of("");
+    return json_object_get(inspection_of_rank(stall->inspection, stall->ranks, rank), "place");
+}
+
+static void describe_silence(const struct stall *stall, int rank, struct buf *out)
+{
+    int64_t spoke_at = stall->ranks.of[rank].spoke_at;
+    if (spoke_at)
+        buf_printf(out, "last spoke %.1f s ago", seconds(stall->inspected_at - spoke_at));
+    else
+        buf_puts(out, "never spoke");
 }
 
 static void describe(const struct stall *stall, int rank, struct buf *out)
 {
-    const struct rank_state *state = &stall->ranks.of[rank];
-    struct span frame = top_frame(buf_str(&state->stack));
-    if (state->spoke_at)
-        buf_printf(out, "last spoke %.1f s ago", seconds(stall->inspected_at - state->spoke_at));
-    else
-        buf_puts(out, "never spoke");
-    if (frame.len || state->doing.len) {
-        buf_puts(out, frame.len ? ", and is at " : ", and is ");
-        text_add_clean(out, frame.len ? frame : buf_span(&state->doing), 300);
+    const json_t *place = place_of(stall, rank);
+    const char *frame = json_string_value(json_array_get(json_object_get(place, "own_frames"), 0));
+    const char *state = inspection_state_of_rank(stall->inspection, stall->ranks, rank);
+    describe_silence(stall, rank, out);
+    buf_puts(out, streq(state, "exited") ? ", and has " : ", and is ");
+    if (!frame || !word_is_among(state, "running sleeping")) {
+        text_add_clean(out, span_of(place ? js_field(place, "activity") : state), LONGEST_PLACE);
+        buf_puts(out, frame ? " " : "");
+    }
+    if (frame) {
+        buf_puts(out, "at ");
+        text_add_clean(out, span_of(frame), LONGEST_PLACE);
     }
 }
 
-/* The rank that the others wait for is usually the one that is somewhere else, or spoke least. */
-static int likely_culprit(const struct stall *stall)
+/* A stack from another tool than Python has no head of its own, which the report's always had. */
+static void keep_for_report(const struct stall *stall, int rank)
 {
-    /* Boyer and Moore's vote finds the place that most ranks are at, if there is one. */
-    struct span usual = span_of("");
-    int votes = 0;
-    for (int rank = 0; rank < stall->ranks.count; rank++) {
-        struct span frame = top_frame(buf_str(&stall->ranks.of[rank].stack));
-        if (stall->ranks.of[rank].ended_at)
-            continue;
-        if (!votes)
-            usual = frame;
-        votes += span_equals(frame, usual) ? 1 : -1;
+    const json_t *seen = inspection_of_rank(stall->inspection, stall->ranks, rank);
+    const json_t *place = json_object_get(seen, "place");
+    if (!place)
+        return;
+    json_t *stack = json_incref(json_object_get(seen, "dump"));
+    if (!stack && json_array_size(json_object_get(place, "stack"))) {
+        stack = json_pack("[s]", "Stack (most recent call first):");
+        json_array_extend(stack, json_object_get(place, "stack"));
     }
+    stall->ranks.of[rank].at_stall =
+        json_pack("{ss so*}", "state", js_field(place, "activity"), "stack", stack);
+}
 
-    int culprit = -1;
-    bool culprit_is_odd = false;
+/* The first suspect; or the only rank that is left, since no other can be to blame. */
+static int culprit_of(const struct stall *stall, const json_t *suspects)
+{
+    int left = NO_RANK;
+    if (json_array_size(suspects))
+        return (int)json_integer_value(json_array_get(suspects, 0));
     for (int rank = 0; rank < stall->ranks.count; rank++) {
-        const struct rank_state *state = &stall->ranks.of[rank];
-        bool odd = votes && !span_equals(top_frame(buf_str(&state->stack)), usual);
-        if (!state->ended_at &&
-            (culprit < 0 || odd > culprit_is_odd ||
-             (odd == culprit_is_odd && state->spoke_at < stall->ranks.of[culprit].spoke_at))) {
-            culprit = rank;
-            culprit_is_odd = odd;
-        }
+        if (!stall->ranks.of[rank].ended_at && left != NO_RANK)
+            return NO_RANK;
+        left = stall->ranks.of[rank].ended_at ? left : rank;
     }
-    return culprit;
+    return left;
+}
+
+static void word_reason(const struct stall *stall, const json_t *suspects, int culprit,
+                        struct buf *out)
+{
+    if (culprit == NO_RANK)
+        buf_puts(out, "the job stalled: it");
+    else
+        buf_printf(out, "rank %d on %s stalled: the job", culprit,
+                   stall->ranks.of[culprit].member->name);
+    buf_printf(out, " printed nothing%s for %g s; ",
+               stall->matcher ? " that matches --progress-pattern" : "", seconds(stall->limit));
+    if (culprit == NO_RANK) {
+        buf_puts(out, "the stacks show no suspect");
+        return;
+    }
+    buf_puts(out, "this rank ");
+    describe(stall, culprit, out);
+    if (json_array_size(suspects) > 1) {
+        buf_puts(out, "; the suspects are ");
+        view_ranks(suspects, out);
+    }
 }
 
 static void blame(const struct stall *stall)
 {
     struct buf text = {0};
-    for (int rank = 0, printed = 0; rank < stall->ranks.count && printed < PRINTED_RANKS; rank++) {
-        if (stall->ranks.of[rank].ended_at)
+    for (int rank = 0; rank < stall->ranks.count; rank++) {
+        keep_for_report(stall, rank);
+        if (stall->ranks.count > PRINTED_RANKS || stall->ranks.of[rank].ended_at)
             continue;
-        buf_truncate(&text, 0);
-        describe(stall, rank, &text);
+        describe_silence(stall, rank, &text);
         say(&stall->sup->logger, MPIBOOT_EVENT_INFO, "rank %d on %s %s", rank,
             stall->ranks.of[rank].member->name, buf_str(&text));
-        printed++;
+        buf_truncate(&text, 0);
     }
 
-    int culprit = (int)max(likely_culprit(stall), 0);
-    buf_truncate(&text, 0);
-    buf_printf(&text, "rank %d on %s stalled: the job printed nothing%s for %g s; this rank ",
-               culprit, stall->ranks.of[culprit].member->name,
-               stall->matcher ? " that matches --progress-pattern" : "", seconds(stall->limit));
-    describe(stall, culprit, &text);
+    json_t *stacks = stacks_of_ranks(stall->inspection, stall->ranks, 0);
+    const json_t *suspects = json_object_get(stacks, "suspects");
+    int culprit = culprit_of(stall, suspects);
+    for (size_t i = 0; i < json_array_size(suspects); i++)
+        stall->ranks.of[json_integer_value(json_array_get(suspects, i))].is_suspect = true;
+    if (culprit != NO_RANK && !json_array_size(suspects))
+        json_object_set_new(stacks, "verdict", json_string("No other rank is running."));
+    say_stacks(stall->sup, stacks);
+    word_reason(stall, suspects, culprit, &text);
     raise_fault(stall->faults,
                 &(struct fault){CAUSE_STALL, STATUS_TIMEOUT, culprit, now_us(), buf_str(&text),
                                 "--report has every rank's stack; if the job was only quiet, "
                                 "raise --stall-timeout"});
+    json_decref(stacks);
     buf_free(&text);
 }
 
@@ -107,7 +143,7 @@ static const struct member *silent_host(const struct stall *stall)
 {
     for (int rank = 0; rank < stall->ranks.count; rank++) {
         const struct rank_state *state = &stall->ranks.of[rank];
-        if (!state->ended_at && state->member->link &&
+        if (!state->ended_at && inspection_found_silent(stall->inspection, state->member) &&
             link_last_heard(state->member->link) < stall->inspected_at)
             return state->member;
     }
@@ -119,23 +155,19 @@ static void watch(void *arg);
 static void on_inspected(void *arg)
 {
     struct stall *stall = arg;
-    const struct member *silent = stall->unreported ? silent_host(stall) : NULL;
+    const struct member *silent = silent_host(stall);
     if (silent)
         say(&stall->sup->logger, MPIBOOT_EVENT_INFO,
             "the job is quiet, but %s is out of touch, so that is not counted as a stall",
             silent->name);
     if (!silent && stall->progressed_at < stall->inspected_at) {
-        stall->unreported = 0;
         blame(stall);
         return;
     }
-    for (int rank = 0; rank < stall->ranks.count; rank++) {
-        buf_free(&stall->ranks.of[rank].doing);
-        buf_free(&stall->ranks.of[rank].stack);
-    }
-    stall->inspected_at = stall->unreported = 0;
+    inspection_free(stall->inspection);
+    stall->inspection = NULL;
     stall->progressed_at = now_ms();
-    timer_start(&stall->timer, &stall->sup->loop, 0, watch, stall);
+    watch(stall);
 }
 
 static void watch(void *arg)
@@ -151,20 +183,8 @@ static void watch(void *arg)
         return;
     }
     stall->inspected_at = now;
-    for (int rank = 0; rank < stall->ranks.count; rank++)
-        stall->unreported += !stall->ranks.of[rank].ended_at;
-    roster_tell_active(stall->roster, MESSAGE(MSG_INSPECT));
-    timer_start(&stall->timer, &stall->sup->loop, INSPECTION_MS, on_inspected, stall);
-}
-
-void stall_take_report(struct stall *stall, int rank, const char *doing, const char *stack)
-{
-    if (!stall || !stall->unreported)
-        return;
-    buf_puts(&stall->ranks.of[rank].doing, doing);
-    buf_puts(&stall->ranks.of[rank].stack, stack);
-    if (--stall->unreported == 0)
-        timer_start(&stall->timer, &stall->sup->loop, 0, on_inspected, stall);
+    stall->inspection =
+        inspection_start(stall->inspections, (struct query){QUERY_DUMP}, on_inspected, stall);
 }
 
 /* A line is tried as it grows, since a progress bar may never end. */
@@ -205,7 +225,7 @@ static void on_matcher_stuck(void *stall, const char *why)
     say(&((struct stall *)stall)->sup->logger, MPIBOOT_EVENT_WARNING, "%s", why);
 }
 
-struct stall *stall_new(struct supervisor *sup, const struct roster *roster, struct relay *relay,
+struct stall *stall_new(struct supervisor *sup, struct inspections *inspections, struct relay *relay,
                         struct rank_states ranks, struct fault_sink faults)
 {
     int64_t limit = config_number(sup->config, OPT_STALL_TIMEOUT);
@@ -213,7 +233,7 @@ struct stall *stall_new(struct supervisor *sup, const struct roster *roster, str
     if (!limit)
         return NULL;
     struct stall *stall = xmalloc(sizeof *stall);
-    *stall = (struct stall){sup, roster, relay, ranks, faults, limit, .progressed_at = now_ms()};
+    *stall = (struct stall){sup, inspections, relay, ranks, faults, limit, .progressed_at = now_ms()};
     if (pattern) {
         stall->matcher = matcher_new(&sup->loop, pattern, on_match, on_matcher_stuck, stall);
         stall->lines = xcalloc(2 * (size_t)ranks.count, sizeof *stall->lines);
@@ -227,6 +247,7 @@ void stall_free(struct stall *stall)
     if (!stall)
         return;
     timer_stop(&stall->timer);
+    inspection_free(stall->inspection);
     matcher_free(stall->matcher);
     for (int i = 0; stall->lines && i < 2 * stall->ranks.count; i++)
         buf_free(&stall->lines[i]);

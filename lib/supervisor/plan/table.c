@@ -16,7 +16,7 @@ static void add_table(struct strv *cells, size_t columns, struct buf *out)
 
 static int number_in(const json_t *object, const char *key)
 {
-    return (int)json_integer_value(json_object_get(object, key));
+    return (int)js_integer(object, key);
 }
 
 static void add_hosts(const json_t *hosts, struct buf *out)

@@ -6,60 +6,16 @@
 #include "worker/group.h"
 
 #include "core/xalloc.h"
-#include "sys/procfs.h"
+#include "inspect/processes.h"
 
 #include <unistd.h>
 
-#define FORK_SERVER "from multiprocessing.forkserver import"
 #define RESOURCE_TRACKER "from multiprocessing.resource_tracker import"
 
 struct spared {
     pid_t pid; /* 0 once it has been signalled */
     pid_t trainer;
 };
-
-struct members {
-    struct process *list;
-    size_t count;
-};
-
-static const struct process *parent_of(const struct members *members, const struct process *child)
-{
-    for (size_t i = 0; child && i < members->count; i++)
-        if (members->list[i].pid == child->parent)
-            return &members->list[i];
-    return NULL;
-}
-
-static bool catches(const struct process *process, int signo)
-{
-    return process->caught >> (signo - 1) & 1;
-}
-
-/*
- * Current PyTorch names its workers. Older ones show only by their handlers, since other crash
- * handlers, such as faulthandler's and Open MPI's, also take SIGABRT.
- */
-static bool is_loader_worker(const struct process *process, const struct process *parent)
-{
-    return streq(process->name, "pt_data_worker") ||
-           (catches(process, SIGTERM) && catches(process, SIGBUS) && catches(process, SIGSEGV) &&
-            catches(process, SIGFPE) && !catches(process, SIGABRT) && !catches(process, SIGILL) &&
-            !catches(parent, SIGFPE));
-}
-
-/* If the process is a DataLoader's worker, the process that it loads for. Otherwise NULL. */
-static const struct process *trainer_of(const struct members *members,
-                                        const struct process *process)
-{
-    const struct process *parent = parent_of(members, process);
-    if (!parent || !is_loader_worker(process, parent))
-        return NULL;
-    /* A fork server's children have its command line too. */
-    bool by_server = procfs_command_has(parent->pid, FORK_SERVER) &&
-                     !procfs_command_has(parent->parent, FORK_SERVER);
-    return by_server ? parent_of(members, parent) : parent;
-}
 
 /* Returns, for each member, the training process that it is spared for, or 0. */
 static pid_t *choose_spared(const struct members *members, int signo)
@@ -70,15 +26,15 @@ static pid_t *choose_spared(const struct members *members, int signo)
         const struct process *worker = &members->list[i];
         const struct process *trainer = NULL;
         for (size_t depth = 0; worker && depth < members->count; depth++) {
-            if ((trainer = trainer_of(members, worker)))
+            if ((trainer = members_trainer_of(members, worker)))
                 break;
-            worker = parent_of(members, worker);
+            worker = members_parent_of(members, worker);
         }
-        if (!trainer || !catches(trainer, signo))
+        if (!trainer || !process_catches(trainer, signo))
             continue;
         trainers[i] = trainer->pid;
         if (worker->parent != trainer->pid) /* the workers would leave with their fork server */
-            trainers[parent_of(members, worker) - members->list] = trainer->pid;
+            trainers[members_parent_of(members, worker) - members->list] = trainer->pid;
     }
     return trainers;
 }
@@ -95,15 +51,14 @@ static bool is_tracker_of_spared(const struct group *group, const struct process
 /* A process whose wrapper has already died of a signal from outside is our own child. */
 static bool is_wrapped(const struct group *group, const struct process *process)
 {
-    return process->pid != group->id && catches(process, group->signo) &&
+    return process->pid != group->id && process_catches(process, group->signo) &&
            (process->parent == getpid() || procfs_is_shell(process->parent));
 }
 
 void group_stop(struct group *group, struct loop *loop, pid_t id, int signo, bool has_signal,
                 void (*on_exit)(void *arg, int wait_status), void *arg)
 {
-    struct members members;
-    members.list = procfs_group(id, &members.count);
+    struct members members = members_of(id);
     pid_t *trainers = choose_spared(&members, signo);
     *group = (struct group){.id = id,
                             .signo = signo,

@@ -1,4 +1,4 @@
-/* The hook writes "@failing PID AT_US HELD TEXT" for an exception, and its stacks on SIGURG. */
+/* The hook writes "@failing PID AT_US HELD TEXT" for an exception. */
 #include "worker/hook_pipe.h"
 
 #include "base/text.h"
@@ -27,12 +27,11 @@ static void on_failing(struct hook_pipe *hook, char *line)
 static void on_readable(void *arg)
 {
     struct hook_pipe *hook = arg;
-    size_t old = hook->received.len;
-    if (fd_read(hook->fifo.fd, &hook->received, MAX_RECEIVED) <= 0)
-        return;
-    for (char *line = hook->received.data + old; (line = strstr(line, FAILING)); line++)
-        on_failing(hook, line);
-    buf_truncate(&hook->received, MAX_RECEIVED);
+    struct buf received = {0};
+    if (fd_read(hook->fifo.fd, &received, MAX_RECEIVED) > 0)
+        for (char *line = received.data; (line = strstr(line, FAILING)); line++)
+            on_failing(hook, line);
+    buf_free(&received);
 }
 
 void hook_pipe_read(struct hook_pipe *hook)
@@ -54,18 +53,21 @@ void hook_pipe_open(struct hook_pipe *hook, struct supervisor *sup, int64_t rank
         free(path);
         return;
     }
-    *hook = (struct hook_pipe){path, .on_raised = on_raised, .arg = arg};
+    *hook = (struct hook_pipe){path, xformat("%s.stacks", path), .on_raised = on_raised, .arg = arg};
+    mkfifo(hook->stacks_path, 0600);
     watch_start(&hook->fifo, &sup->loop, fd, 0, on_readable, hook);
 }
 
 void hook_pipe_close(struct hook_pipe *hook)
 {
-    if (hook->path)
+    if (hook->path) {
         unlink(hook->path);
+        unlink(hook->stacks_path);
+    }
     free(hook->path);
+    free(hook->stacks_path);
     watch_close(&hook->fifo);
-    buf_free(&hook->received);
-    hook->path = NULL;
+    hook->path = hook->stacks_path = NULL;
 }
 
 void hook_pipe_set_stopping(const struct supervisor *sup, bool stopping)

@@ -20,8 +20,8 @@ static inline int64_t exit_allowance_ms(bool is_held)
 /* All zeros is a closed one, on which the functions do nothing. */
 struct hook_pipe {
     char *path;
+    char *stacks_path; /* a second FIFO, which only inspect/readers.c reads */
     struct watch fifo;
-    struct buf received; /* since it was last emptied; holds the stacks after a SIGURG */
     void (*on_raised)(void *arg, const struct raised *raised);
     void *arg;
 };

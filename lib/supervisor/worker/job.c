@@ -19,6 +19,7 @@ struct worker_job *worker_job_new(struct supervisor *sup, struct uplink *uplink,
         .uplink = uplink,
         .is_local = is_local,
         .name = xstrdup(spec->name),
+        .leader_name = xstrdup(spec->leader_name),
         .run_id = xstrdup(spec->run_id),
         .platform_interface = xstrdup(spec->interface),
         .slot_rule = xstrdup(spec->slot_rule),
@@ -46,6 +47,7 @@ void worker_job_free(struct worker_job *job)
 {
     free(job->name);
     free(job->mpi_name);
+    free(job->leader_name);
     free(job->run_id);
     free(job->platform_interface);
     free(job->slot_rule);

@@ -16,6 +16,7 @@ struct worker_job {
 
     char *name;     /* of this host, as the job knows it */
     char *mpi_name; /* the same, as the launcher knows it; NULL until the settings have come */
+    char *leader_name;
     char *run_id;
     char *platform_interface;
     char *slot_rule;

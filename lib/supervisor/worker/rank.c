@@ -48,7 +48,6 @@ struct rank {
     struct rank_input input;
     struct hook_pipe hook;
     struct lifeline lifeline;
-    struct buf doing; /* what /proc said when the rank was last inspected */
 };
 
 static int stop_signal(const struct rank *rank)
@@ -254,13 +253,6 @@ static bool is_stuck_starting(const struct rank *rank)
            now_us() - rank->started_us > STUCK_START_US;
 }
 
-static void describe_start(const struct rank *rank, struct buf *out)
-{
-    const struct rank_template *shared = &rank->context->shared;
-    buf_printf(out, "waiting for the path %s or %s to answer", buf_str(&shared->directory),
-               buf_str(&shared->path));
-}
-
 bool rank_is_gone(struct rank *rank)
 {
     group_check(&rank->group);
@@ -277,34 +269,24 @@ void rank_conclude(struct rank *rank)
     blame_again(&rank->blame);
     if (!is_stuck_starting(rank))
         return;
-    struct buf activity = {0};
-    describe_start(rank, &activity);
-    uplink_busy(rank->job->uplink, buf_str(&activity));
+    const struct rank_template *shared = &rank->context->shared;
+    char *activity = xformat("waiting for the path %s or %s to answer", buf_str(&shared->directory),
+                             buf_str(&shared->path));
+    uplink_busy(rank->job->uplink, activity);
     say(&rank->job->sup->logger, MPIBOOT_EVENT_WARNING, "rank %" PRId64 " on %s was still %s",
-        rank->place.rank, rank->job->name, buf_str(&activity));
-    buf_free(&activity);
+        rank->place.rank, rank->job->name, activity);
+    free(activity);
 }
 
-void rank_inspect(struct rank *rank)
+void rank_as_target(const struct rank *rank, target_fn *visit, void *arg)
 {
-    buf_truncate(&rank->doing, 0);
-    buf_truncate(&rank->hook.received, 0);
-    if (is_stuck_starting(rank))
-        describe_start(rank, &rank->doing);
+    const struct rank_template *shared = &rank->context->shared;
     if (rank->state != RUNNING)
         return;
-    procfs_describe(rank->pid, &rank->doing);
-    if (rank->hook.path)
-        kill(-rank->pid, SIGURG); /* which all other programs ignore */
-}
-
-void rank_report_stack(struct rank *rank)
-{
-    if (rank->state == RUNNING || is_stuck_starting(rank))
-        uplink_send(
-            rank->job->uplink,
-            MESSAGE(MSG_STACK_REPORT, .stack_report = {rank->place.rank, buf_str(&rank->doing),
-                                                       buf_str(&rank->hook.received)}));
+    char *lock = xformat("%s/look-%" PRId64, rank->job->sup->scratch.dir, rank->place.rank);
+    visit(arg, &(struct target){rank->place.rank, rank->pid, rank->hook.stacks_path, lock,
+                                ranks_variable(rank->job, shared, "PATH"), buf_str(&shared->path)});
+    free(lock);
 }
 
 void rank_credit(struct rank *rank, int64_t stream, int64_t bytes)
@@ -390,6 +372,5 @@ void rank_free(struct rank *rank)
     hook_pipe_close(&rank->hook);
     lifeline_close(&rank->lifeline);
     blame_free(&rank->blame);
-    buf_free(&rank->doing);
     free(rank);
 }

@@ -1,6 +1,7 @@
 /* One rank on this host: its pipes, its signals, and its end. */
 #pragma once
 
+#include "inspect/observe.h"
 #include "worker/engine.h"
 #include "worker/pipe_reader.h"
 
@@ -48,7 +49,7 @@ void rank_kill(struct rank *rank);
 bool rank_is_gone(struct rank *rank);
 /* Once every rank is gone: tells the leader anything about this one that it still lacks. */
 void rank_conclude(struct rank *rank);
-/* Has a Python rank write down its stacks. A moment later, the second tells the leader. */
-void rank_inspect(struct rank *rank);
-void rank_report_stack(struct rank *rank);
+/* Calls `visit` if the rank is running. The target lasts only for that call. */
+typedef void target_fn(void *arg, const struct target *target);
+void rank_as_target(const struct rank *rank, target_fn *visit, void *arg);
 void rank_free(struct rank *rank);

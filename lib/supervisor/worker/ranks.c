@@ -9,7 +9,6 @@
 
 enum {
     SLOWEST_STOP_CHECK_MS = 20,
-    DUMP_MS = 200, /* for Python ranks to write down their stacks */
     STOP_ALLOWANCE = 1 << 20,
 };
 
@@ -26,7 +25,7 @@ struct ranks {
     void *arg;
     struct entry *first;
     struct check search;
-    struct timer stop_check, inspection;
+    struct timer stop_check;
     int64_t stop_check_ms; /* short just after a change, when the rest is about to follow */
 };
 
@@ -123,9 +122,18 @@ const char *ranks_activity(struct ranks *ranks)
     return check_is_running(&ranks->search) ? check_activity(&ranks->search) : NULL;
 }
 
-static void report_stacks(void *ranks)
+size_t ranks_count(const struct ranks *ranks)
 {
-    each(ranks, rank_report_stack);
+    size_t count = 0;
+    for (const struct entry *entry = ranks ? ranks->first : NULL; entry; entry = entry->next)
+        count++;
+    return count;
+}
+
+void ranks_each_target(const struct ranks *ranks, target_fn *visit, void *arg)
+{
+    for (const struct entry *entry = ranks ? ranks->first : NULL; entry; entry = entry->next)
+        rank_as_target(entry->rank, visit, arg);
 }
 
 void ranks_on_message(struct ranks *ranks, const struct message *message)
@@ -138,10 +146,6 @@ void ranks_on_message(struct ranks *ranks, const struct message *message)
     } else if (message->type == MSG_SIGNAL) {
         for (const struct entry *entry = ranks->first; entry; entry = entry->next)
             rank_signal(entry->rank, (int)message->number);
-    } else if (message->type == MSG_INSPECT) {
-        each(ranks, rank_inspect);
-        timer_start(&ranks->inspection, &ranks->context.job->sup->loop, DUMP_MS, report_stacks,
-                    ranks);
     }
 }
 
@@ -203,7 +207,6 @@ void ranks_stop(struct ranks *ranks, int64_t grace_ms)
 void ranks_kill(struct ranks *ranks)
 {
     check_abandon(&ranks->search);
-    timer_stop(&ranks->inspection);
     ranks->context.order = RANKS_KILL;
     if (timer_is_running(&ranks->stop_check))
         check_stop(ranks);
@@ -221,7 +224,6 @@ void ranks_clear(struct ranks *ranks)
         free(entry);
     }
     timer_stop(&ranks->stop_check);
-    timer_stop(&ranks->inspection);
     ranks->context.order = RANKS_RUN;
 }
 

@@ -28,7 +28,10 @@ void ranks_take_go(struct ranks *ranks, const struct go *go);
 void ranks_start(struct ranks *ranks);
 /* What that search is waiting for, or NULL if it is over. */
 const char *ranks_activity(struct ranks *ranks);
-/* For MSG_CREDIT, MSG_DATA, MSG_SIGNAL and MSG_INSPECT. */
+/* These two take NULL. The second visits each rank that is running. */
+size_t ranks_count(const struct ranks *ranks);
+void ranks_each_target(const struct ranks *ranks, target_fn *visit, void *arg);
+/* For MSG_CREDIT, MSG_DATA and MSG_SIGNAL. */
 void ranks_on_message(struct ranks *ranks, const struct message *message);
 
 /* Lets the ranks print some more, so that a blocked reader does not block a checkpoint. */

@@ -9,7 +9,9 @@
 #include "sys/resolve.h"
 #include "worker/cleanup.h"
 #include "worker/health.h"
+#include "worker/inspections.h"
 #include "worker/lease.h"
+#include "worker/queries.h"
 #include "worker/ranks.h"
 #include "worker/record.h"
 
@@ -55,6 +57,8 @@ struct worker {
     struct uplink uplink;
     struct cleanup cleanup;
     struct record record;
+    struct inspections inspections;
+    struct forwarder forwarder;
     bool awaits_spec; /* on this link */
 
     /* These exist once the job spec has come. */
@@ -234,8 +238,9 @@ static void enter_ended(void *arg)
         supervisor_end(worker->sup, &worker->outcome.final);
 }
 
-#define ALWAYS MSG_STOP, MSG_CLEAN_UP, MSG_FINAL, MSG_AWAIT_LEADER, MSG_JOB_STATE, MSG_PEER
-#define FOR_RANKS MSG_CREDIT, MSG_DATA, MSG_SIGNAL, MSG_INSPECT, MSG_CHECK_HEALTH
+#define ALWAYS MSG_STOP, MSG_CLEAN_UP, MSG_FINAL, MSG_AWAIT_LEADER, MSG_JOB_STATE, MSG_PEER, \
+    MSG_INSPECT, MSG_ANSWER
+#define FOR_RANKS MSG_CREDIT, MSG_DATA, MSG_SIGNAL, MSG_CHECK_HEALTH
 
 /* clang-format off */
 static const struct state states[STATE_COUNT] = {
@@ -375,6 +380,13 @@ static void close_uplink(struct worker *worker)
     if (worker->dialler)
         worker->dialler->resume(worker->dialler->arg, NULL);
     uplink_close(&worker->uplink);
+    inspections_abandon(&worker->inspections);
+    forwarder_give_up(&worker->forwarder);
+}
+
+static void on_query(void *worker, const struct message *query)
+{
+    forwarder_take_query(&((struct worker *)worker)->forwarder, query);
 }
 
 /*
@@ -459,6 +471,7 @@ static void free_job(struct worker *worker)
     worker_preflight_free(worker->preflight);
     worker_job_free(worker->job);
     worker->job = NULL;
+    worker->ranks = NULL;
 }
 
 static bool take_job(struct worker *worker, const struct job_spec *spec)
@@ -482,11 +495,13 @@ static bool take_job(struct worker *worker, const struct job_spec *spec)
     return worker->job != NULL;
 }
 
-/* Keeps the spec, and returns whether an earlier leader sent the same. */
+/* Keeps the spec, and returns whether an earlier leader sent the same, but for its own token. */
 static bool keep_spec(struct worker *worker, const struct job_spec *spec)
 {
     struct buf frame = {0};
-    message_encode(MESSAGE(MSG_JOB_SPEC, .spec = *spec), &frame);
+    struct message *message = MESSAGE(MSG_JOB_SPEC, .spec = *spec);
+    message->spec.leader_token = "";
+    message_encode(message, &frame);
     bool is_same = frame.len == worker->spec.len &&
                    memcmp(xspan(&frame).data, buf_str(&worker->spec), frame.len) == 0;
     buf_free(&worker->spec);
@@ -510,9 +525,11 @@ static void on_job_spec(struct worker *worker, const struct job_spec *spec)
             return;
         }
     }
-    if (!worker->is_local)
+    if (!worker->is_local) {
         uplink_keep_alive(&worker->uplink, peer_timeout(worker), spec->members,
                           job_recovers(worker->job->config));
+        supervisor_name_job(worker->sup, spec->run_id, spec->leader_token);
+    }
     guard_set_peer_timeout(peer_timeout(worker));
     record_send(&worker->record, &worker->uplink);
     if (worker->has_passed_preflight)
@@ -549,6 +566,12 @@ static void handle(struct worker *worker, const struct message *message)
         break;
     case MSG_JOB_STATE:
         record_take(&worker->record, &message->record);
+        break;
+    case MSG_INSPECT:
+        inspections_take(&worker->inspections, worker->ranks, message);
+        break;
+    case MSG_ANSWER:
+        forwarder_take_answer(&worker->forwarder, message);
         break;
     case MSG_AWAIT_LEADER:
         on_leader_going(worker);
@@ -610,7 +633,7 @@ void worker_take_link(struct worker *worker, struct link *leader,
 {
     static const struct link_owner link_owner = {worker_on_message, on_leader_lost, NULL,
                                                  on_link_broken};
-    static const struct role role = {on_signal, on_orphaned};
+    static const struct role role = {on_signal, on_orphaned, NULL, on_query};
     worker->leader_address = *leader_address;
     worker->awaits_spec = true;
     uplink_open(&worker->uplink, leader, &link_owner, worker);
@@ -626,6 +649,8 @@ struct worker *worker_new(struct supervisor *sup, struct link *leader, bool is_l
     static const struct state_table table = {states};
     struct worker *worker = xmalloc(sizeof *worker);
     *worker = (struct worker){sup, is_local, dialler, .kill_at = NO_DEADLINE};
+    worker->inspections = (struct inspections){&sup->loop, &worker->uplink};
+    worker->forwarder = (struct forwarder){sup, &worker->uplink, &worker->job, &worker->ranks};
     worker_take_link(worker, leader, leader_address);
     sm_start(&worker->machine, &table, WAITING, &sup->loop, worker);
     return worker;
@@ -639,6 +664,7 @@ const char *worker_state_name(const struct worker *worker)
 void worker_free(struct worker *worker)
 {
     uplink_close(&worker->uplink);
+    inspections_abandon(&worker->inspections);
     free_job(worker);
     sm_stop(&worker->machine);
     cleanup_stop(&worker->cleanup);

@@ -3,6 +3,7 @@
 
 #include "base/env.h"
 #include "base/span.h"
+#include "core/clients.h"
 #include "ssh/probe.h"
 #include "sys/file.h"
 #include "worker/state.h"
@@ -36,5 +37,8 @@ void worker_serve_stdio(struct supervisor *sup, bool by_srun)
     struct link *link = xcheck(link_open(&sup->loop, stream, NULL, NULL));
     link_send(link, MESSAGE(MSG_HELLO, .hello = {PROTOCOL_VERSION, MPIBOOT_VERSION}));
     link_keep_alive(link, FIRST_WORD_MS);
+    struct token token = token_new();
+    supervisor_name_job(sup, token.text, token.text);
+    clients_listen(sup, token.text);
     the_worker = worker_new(sup, link, false, &leader_address, NULL);
 }

@@ -1,0 +1,196 @@
+#include "inspect/readers.h"
+
+#include "base/clock.h"
+#include "core/xalloc.h"
+#include "inspect/processes.h"
+#include "sys/capture.h"
+#include "sys/file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* lib/rank/shim/sitecustomize.py says what each does. */
+#define ASK_SIGNAL SIGURG
+#define DUMP_SIGNAL 55
+
+enum {
+    THREAD_START_MS = 300,
+    ANSWER_MS = 1000,
+    STARVED_MS = 3000, /* for a thread that has not been given a CPU */
+    DUMP_QUIET_MS = 30,
+    DUMP_MS = 300,
+    TOOL_MS = 6000,
+    READ_SIZE = 64 << 10,
+};
+
+void readers_open(struct readers *readers, const char *fifo, const char *search_path,
+                  const char *program)
+{
+    *readers = (struct readers){fifo ? open(fifo, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1};
+    char *wider = xformat("%s:%.*s", search_path ? search_path : "/usr/bin",
+                          (int)(basename(program) - program), program);
+    if (find_program("py-spy", wider, NULL, &readers->py_spy) < 0)
+        buf_free(&readers->py_spy);
+    if (find_program("gdb", search_path, NULL, &readers->gdb) < 0)
+        buf_free(&readers->gdb);
+    free(wider);
+}
+
+/* ---- The Python hook ----------------------------------------------------------------------- */
+
+static bool signal_thread(pid_t pid, pid_t thread, int signo)
+{
+    return syscall(SYS_tgkill, pid, thread, signo) == 0;
+}
+
+/* Returns false if nothing has come by the deadline. */
+static bool read_more(int fifo, struct buf *text, int64_t deadline)
+{
+    return poll(&(struct pollfd){.fd = fifo, .events = POLLIN}, 1, time_left(deadline)) > 0 &&
+           fd_read(fifo, text, READ_SIZE) > 0;
+}
+
+/* An earlier answer may have come too late for whoever asked. */
+static void drain(int fifo)
+{
+    struct buf stale = {0};
+    while (fd_read(fifo, &stale, READ_SIZE) > 0)
+        buf_truncate(&stale, 0);
+    buf_free(&stale);
+}
+
+static bool has_hook(pid_t pid)
+{
+    return procfs_catches(pid, DUMP_SIGNAL) && procfs_program_has(pid, "python");
+}
+
+static pid_t start_thread(pid_t pid)
+{
+    pid_t thread = 0;
+    kill(pid, ASK_SIGNAL);
+    for (int64_t deadline = now_ms() + THREAD_START_MS; !thread && now_ms() < deadline;) {
+        poll(NULL, 0, (int)(THREAD_START_MS - time_left(deadline)) / 2 + 2);
+        thread = procfs_thread_named(pid, STACK_THREAD);
+    }
+    return thread;
+}
+
+static bool ask_thread(int fifo, pid_t pid, pid_t thread, struct stack *stack)
+{
+    char head[32];
+    char end[32];
+    snprintf(head, sizeof head, "@stack %d\n", (int)pid);
+    snprintf(end, sizeof end, "\n@end %d\n", (int)pid);
+    struct buf text = {0};
+    const char *start = NULL;
+    char *stop = NULL;
+    int64_t asked_at = now_ms();
+    for (bool waits = signal_thread(pid, thread, ASK_SIGNAL); waits && !stop;) {
+        waits = read_more(fifo, &text, now_ms() + ANSWER_MS) || procfs_usage(thread).state == 'R';
+        waits &= now_ms() < asked_at + STARVED_MS;
+        start = strstr(buf_str(&text), head);
+        stop = start ? strstr(start, end) : NULL;
+    }
+    if (stop)
+        stop[1] = '\0';
+    bool is_read = stop && stack_read_python(stack, start + strlen(head));
+    buf_free(&text);
+    return is_read;
+}
+
+/*
+ * faulthandler reads the main thread's frames from a signal handler, which can crash a process that
+ * is changing them. It is safe once Python has had time to answer and has not, since the thread is
+ * then inside a native call. A process that is starved of CPU has not had that time.
+ */
+static bool force_dump(int fifo, pid_t pid, pid_t thread, struct stack *stack)
+{
+    struct buf text = {0};
+    bool is_starved = thread ? procfs_usage(thread).state != 'S'
+                             : procfs_pending_signals(pid) >> (ASK_SIGNAL - 1) & 1;
+    if (is_starved || !has_hook(pid) || !signal_thread(pid, pid, DUMP_SIGNAL))
+        return false;
+    for (int64_t wait = DUMP_MS; read_more(fifo, &text, now_ms() + wait);)
+        wait = DUMP_QUIET_MS;
+    bool is_read = stack_read_python(stack, buf_str(&text));
+    buf_free(&text);
+    return is_read;
+}
+
+bool read_by_hook(const struct readers *readers, pid_t pid, pid_t *thread, struct stack *stack)
+{
+    if (readers->fifo < 0 || procfs_is_stopped(pid))
+        return false;
+    if (!*thread && !(*thread = procfs_thread_named(pid, STACK_THREAD))) {
+        if (!has_hook(pid))
+            return false;
+        *thread = start_thread(pid);
+    }
+    drain(readers->fifo);
+    return (*thread && ask_thread(readers->fifo, pid, *thread, stack)) ||
+           (procfs_usage(pid).state != 'D' && force_dump(readers->fifo, pid, *thread, stack));
+}
+
+/* ---- Other programs ------------------------------------------------------------------------ */
+
+/* A tracer that is killed as it attaches can leave its target stopped. */
+static void run_tracer(pid_t pid, char *const *argv, struct buf *out)
+{
+    bool was_stopped = procfs_is_stopped(pid);
+    if (capture_in((char *[]){"LC_ALL=C", NULL}, argv, TOOL_MS, out) < 0 && !was_stopped &&
+        procfs_is_stopped(pid))
+        kill(pid, SIGCONT);
+}
+
+static bool run_py_spy(const struct readers *readers, pid_t pid, uint64_t thread, char *how,
+                       struct stack *stack)
+{
+    if (!readers->py_spy.len || !procfs_program_has(pid, "python"))
+        return false;
+    struct buf text = {0};
+    char *number = xformat("%d", (int)pid);
+    run_tracer(pid, (char *[]){readers->py_spy.data, "dump", "--json", how, "--pid", number, NULL},
+               &text);
+    bool is_read = stack_read_py_spy(stack, buf_str(&text), pid, thread);
+    free(number);
+    buf_free(&text);
+    return is_read;
+}
+
+static bool can_pause(pid_t pid)
+{
+    char state = procfs_usage(pid).state;
+    return state == 'R' || state == 'S';
+}
+
+bool read_by_py_spy(const struct readers *readers, pid_t pid, uint64_t thread, struct stack *stack)
+{
+    return can_pause(pid) && run_py_spy(readers, pid, thread, "--native", stack);
+}
+
+bool read_by_py_spy_unpaused(const struct readers *readers, pid_t pid, struct stack *stack)
+{
+    return run_py_spy(readers, pid, 0, "--nonblocking", stack);
+}
+
+/* gdb gets no variables, so it neither fetches symbols from a server nor runs the user's scripts. */
+bool read_by_gdb(const struct readers *readers, pid_t pid, struct stack *stack)
+{
+    if (!readers->gdb.len || !can_pause(pid) || procfs_is_shell(pid))
+        return false;
+    struct buf text = {0};
+    char *number = xformat("%d", (int)pid);
+    run_tracer(pid,
+               (char *[]){readers->gdb.data, "-nx", "-batch", "-iex", "set auto-load off", "-ex",
+                          "set print address off", "-ex", "set print frame-arguments none", "-ex",
+                          "backtrace 100", "-p", number, NULL},
+               &text);
+    bool is_read = stack_read_gdb(stack, buf_str(&text));
+    free(number);
+    buf_free(&text);
+    return is_read;
+}
