@@ -316,7 +316,8 @@ typedef struct mpiboot_snapshot mpiboot_snapshot;
  */
 MPIBOOT_API int mpiboot_job_status(mpiboot_snapshot **out, const mpiboot_job *job,
                                    mpiboot_error **err);
-/* With `samples` above 0, the ranks are watched for that many quarters of a second, at most 2400. */
+/* With `samples` above 0, the ranks are watched for that many quarters of a second, at most 2400.
+ */
 MPIBOOT_API int mpiboot_job_stacks(mpiboot_snapshot **out, const mpiboot_job *job, int samples,
                                    mpiboot_error **err);
 

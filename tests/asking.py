@@ -35,7 +35,7 @@ def host_states(job):
 
 
 def group_of(seen, rank):
-    (group,) = [group for group in seen["groups"] if rank in group["ranks"]]
+    (group,) = (group for group in seen["groups"] if rank in group["ranks"])
     return group
 
 

@@ -41,7 +41,8 @@ struct command {
 };
 
 extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv,
-    command_train, command_horovodrun, command_doctor, command_bench, command_sweep, command_status, command_stacks, command_stop;
+    command_train, command_horovodrun, command_doctor, command_bench, command_sweep, command_status,
+    command_stacks, command_stop;
 
 /* commands.c. The table ends with NULL, which is also what an unknown name finds. */
 extern const struct command *const commands[];

@@ -126,7 +126,7 @@ static bool stacks_flag_at(size_t index, struct own_flag *out)
     return index == 0;
 }
 
-#define ABOUT_JOB                                                                               \
+#define ABOUT_JOB                                                                                 \
     "Run it on any host of the job. JOB is an id, the start of one, or a pid, as mpiboot status " \
     "lists them, and may be left out when only one job is running."
 

@@ -60,7 +60,11 @@ def test_a_jobs_id_stays_text(mpiboot, tmp_path):
     name = 'a"b\\c} 1'
     mpiboot("run", "--job-id", name, "--metrics-file", "m.prom", *sh("exit 3"), status=3)
     figures = read(tmp_path / "m.prom")
-    assert (figures["job_id"], figures["job_state failed"], figures["job_exit_status"]) == (name, 1, 3)
+    assert (figures["job_id"], figures["job_state failed"], figures["job_exit_status"]) == (
+        name,
+        1,
+        3,
+    )
 
 
 def test_a_file_that_cannot_be_written_is_one_warning(mpiboot):

@@ -134,7 +134,7 @@ from mpi4py import MPI
 def deadlock():
     print("ready", flush=True)
     MPI.COMM_WORLD.allreduce(time.sleep(9999) if MPI.COMM_WORLD.rank else 0)
-deadlock()"""
+deadlock()"""  # mpi4py holds the GIL in its first allreduce, as in MPI_Init
 
 ON_A_SOCKET = """import socket
 from mpi4py import MPI
@@ -148,7 +148,9 @@ BEFORE_MPI_INIT = """import os, time
 def deadlock():
     time.sleep(9999)
 print("ready", flush=True)
-deadlock() if os.environ["RANK"] == "1" else __import__("mpi4py.MPI")"""
+if os.environ["RANK"] == "1":
+    deadlock()
+from mpi4py import MPI"""
 
 
 @ONE_ENGINE
@@ -158,8 +160,6 @@ deadlock() if os.environ["RANK"] == "1" else __import__("mpi4py.MPI")"""
     ids=["with the GIL", "in a thread", "in an argument", "on a socket", "before MPI_Init"],
 )
 def test_a_rank_that_is_hard_to_see(testbed, code):
-    if code is BEFORE_MPI_INIT:  # which mpi4py calls with the GIL held
-        add_py_spy(testbed)
     hosts = testbed.add("a", "b")
     hide_gdb(hosts)
     wrapped = ["--", "sh", "-c", 'python3 -c "$0" | cat', code]
@@ -278,7 +278,11 @@ def test_samples_end_when_their_client_goes(testbed):
 @pytest.mark.parametrize("interpreter", [sys.executable, BUILD / "torch/bin/python"])
 def test_the_hook_tells_which_call_is_being_made(interpreter):
     need(not os.path.exists(interpreter) and f"{interpreter} is missing")
-    argv = [interpreter, TESTS / "cluster/programs/calls.py", BUILD / "lib/mpiboot/python/stacks.py"]
+    argv = [
+        interpreter,
+        TESTS / "cluster/programs/calls.py",
+        BUILD / "lib/mpiboot/python/stacks.py",
+    ]
     assert [" ".join(names) for names in json.loads(subprocess.check_output(argv))] == [
         "Barrier comm",
         "sum x",

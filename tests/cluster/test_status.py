@@ -18,7 +18,9 @@ ONE_ENGINE = pytest.mark.engines("direct")
 
 
 def pid_on_host(pid):
-    return int(Path(f"/proc/{pid}/status").read_text().split("NSpid:")[1].split("\n")[0].split()[-1])
+    return int(
+        Path(f"/proc/{pid}/status").read_text().split("NSpid:")[1].split("\n")[0].split()[-1]
+    )
 
 
 @pytest.mark.sanitized
@@ -107,7 +109,9 @@ def test_a_silent_host_is_named_on_both_sides(testbed):
     job = Job(hosts, "--peer-timeout", "1h", "--grace", "0", *UP).wait_for("up\n", 3)
     hosts[1].unplug()
     for host in (hosts[0], hosts[2]):
-        seen = wait_until(lambda h=host: (it := status(h))["ranks"][2]["state"] != "silent" and it, "c")
+        seen = wait_until(
+            lambda h=host: (it := status(h))["ranks"][2]["state"] != "silent" and it, "c"
+        )
         assert host_states(seen)["b"] == seen["ranks"][1]["state"] == "silent"
     assert "b is silent: nothing has been heard" in hosts[0].run("mpiboot", "status").out
     seen = status(hosts[1])
@@ -215,7 +219,10 @@ def test_a_large_job_lists_only_the_odd_ranks(testbed):
         lambda: counts in (it := hosts[1].run("mpiboot", "status").out) and it, "the ranks"
     )
     rows = [line.split() for line in out[out.index("RANK  HOST") :].splitlines()[1:]]
-    assert [(row[0], row[1], row[3]) for row in rows] == [("7", "a", "exited"), ("29", "b", "stopped")]
+    assert [(row[0], row[1], row[3]) for row in rows] == [
+        ("7", "a", "exited"),
+        ("29", "b", "stopped"),
+    ]
     assert len(status(hosts[1])["ranks"]) == 40
     stop(job)
 

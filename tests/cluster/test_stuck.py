@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from testbed import Job, need, sh, wait_until
+from testbed import Job, sh
 
 UP = sh("echo up; exec sleep 9999")
 

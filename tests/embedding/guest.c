@@ -24,6 +24,7 @@ struct run {
     mpiboot_job *job;
     char output[256];
     int started, ended, statuses;
+    int pid; /* of rank 1 */
 };
 
 static void on_event(const mpiboot_event *event, void *data)
@@ -32,6 +33,8 @@ static void on_event(const mpiboot_event *event, void *data)
     run->started += event->kind == MPIBOOT_EVENT_RANK_STARTED;
     run->ended += event->kind == MPIBOOT_EVENT_RANK_ENDED;
     run->statuses += event->kind == MPIBOOT_EVENT_RANK_ENDED ? event->status : 0;
+    if (event->kind == MPIBOOT_EVENT_RANK_STARTED && event->rank == 1)
+        run->pid = event->pid;
     size_t used = strlen(run->output);
     if (event->kind == MPIBOOT_EVENT_STDOUT && event->rank == 1)
         snprintf(run->output + used, sizeof run->output - used, "%.*s", (int)event->size,
@@ -245,6 +248,43 @@ static void killed(void)
     raise(SIGKILL);
 }
 
+static void *ask_for_stacks(void *job)
+{
+    mpiboot_snapshot *snapshot;
+    CHECK(mpiboot_job_stacks(&snapshot, job, 1, NULL) == MPIBOOT_OK);
+    CHECK(strstr(mpiboot_snapshot_json(snapshot), "\"suspects\": [1]") != NULL);
+    CHECK(strstr(mpiboot_snapshot_text(snapshot), "Suspect: rank 1. It is stopped.") != NULL);
+    mpiboot_snapshot_free(snapshot);
+    mpiboot_job_signal(job, SIGKILL);
+    return NULL;
+}
+
+static void asked(void)
+{
+    struct run run;
+    mpiboot_snapshot *snapshot;
+    start(&run, "exec sleep 9999");
+    CHECK(mpiboot_job_status(&snapshot, run.job, NULL) == MPIBOOT_OK); /* before any wait */
+    mpiboot_snapshot_free(snapshot);
+    while (run.started < 2)
+        mpiboot_job_wait(run.job, 10, NULL);
+
+    char rank[64];
+    snprintf(rank, sizeof rank, "\"pid\": %d, \"state\": \"stopped\"", run.pid);
+    CHECK(run.pid > 1 && kill(run.pid, SIGSTOP) == 0);
+    CHECK(mpiboot_job_status(&snapshot, run.job, NULL) == MPIBOOT_OK);
+    CHECK(strstr(mpiboot_snapshot_json(snapshot), rank) != NULL);
+    mpiboot_snapshot_free(snapshot);
+
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, ask_for_stacks, run.job) == 0);
+    while (mpiboot_job_wait(run.job, -1, NULL) == MPIBOOT_PENDING)
+        continue;
+    pthread_join(thread, NULL);
+    CHECK(mpiboot_job_status(&snapshot, run.job, NULL) == MPIBOOT_E_INVALID && !snapshot);
+    mpiboot_job_free(run.job);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -256,6 +296,7 @@ int main(int argc, char **argv)
         {"cancel", cancel},
         {"own-loop", own_loop},
         {"closed-descriptors", closed_descriptors},
+        {"asked", asked},
         {"killed", killed},
         {"freed-early", freed_early},
     };

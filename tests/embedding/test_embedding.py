@@ -36,7 +36,15 @@ def start_guest(host, guest, check, **options):
 @pytest.mark.sanitized
 @pytest.mark.parametrize(
     "check",
-    ["manners", "sigchld-ignored", "cancel", "own-loop", "freed-early", "closed-descriptors"],
+    [
+        "manners",
+        "sigchld-ignored",
+        "cancel",
+        "own-loop",
+        "freed-early",
+        "closed-descriptors",
+        "asked",
+    ],
 )
 def test_a_good_guest(testbed, guest, check):
     result = start_guest(testbed.add("a")[0], guest, check).expect(0)

@@ -249,3 +249,27 @@ print(outcome.report.get("attempt"))"""
     events = ["ATTEMPT_STARTED 0 0 ", "HOST_LOST 0 125 b", "ATTEMPT_STARTED 1 0 ", "1"]
     assert leader.expect(0).out.splitlines() == events
     spare.expect(0)
+
+
+def test_a_job_is_asked_by_its_handle_and_by_its_id(python):
+    code = """import os, signal, threading
+pids = {}
+def note(event):
+    if event.kind == mpiboot.EventKind.RANK_STARTED:
+        pids[event.rank] = event.pid
+with mpiboot.start(["sleep", "600"], np=2, on_event=note, job_id="mine") as job:
+    while len(pids) < 2:
+        job.wait(0.01)
+    os.kill(pids[1], signal.SIGSTOP)
+    (seen,) = job.status()["jobs"]
+    assert {r["rank"]: r["pid"] for r in seen["ranks"]} == pids
+    assert seen["ranks"][1]["state"] == "stopped"
+    assert job.stacks()["suspects"] == mpiboot.stacks("mine", samples=1)["suspects"] == [1]
+    assert str(mpiboot.status(os.getpid())).startswith("Job mine: running")
+    mpiboot.stop()
+    assert job.wait().status == 143 and mpiboot.status()["jobs"] == []
+    try:
+        job.stacks()
+    except mpiboot.Error as error:
+        print(error.message)"""
+    assert python(code).expect(0).out == "the job has ended\n"

@@ -128,3 +128,14 @@ def test_a_task_prolog_may_print_and_export(slurm):
     prolog.chmod(0o755)
     job = slurm.sbatch("-N2", f"SLURM_TASK_PROLOG=/mnt/shared/prolog {DESCRIBE}")
     assert job.seen()[1]["SLURM_TMPDIR"] == "/n2"
+
+
+@pytest.mark.parametrize("launcher", ["mpiboot run", "srun mpiboot run"])
+def test_a_job_is_asked_and_stopped_through_srun_overlap(slurm, launcher):
+    ask = "srun --overlap --mem=0 -N1 -n1 -w n2 mpiboot"
+    script = f"""{launcher} --slots 1 -- sh -c 'touch up-$SLURM_JOB_ID-$RANK; exec sleep 9999' &
+        until [ -e up-$SLURM_JOB_ID-0 ] && [ -e up-$SLURM_JOB_ID-1 ]; do sleep 0.05; done
+        {ask} status $SLURM_JOB_ID && {ask} stop && echo stopped; wait $!; echo status $?"""
+    job = slurm.sbatch("-N2", script).expect(0)
+    assert "2 hosts: 2 running (n1, n2)" in job.log and "stopped by mpiboot stop on n2" in job.log
+    assert "\nstopped\n" in job.log and "status 143" in job.log

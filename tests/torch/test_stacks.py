@@ -21,7 +21,7 @@ def python(testbed):
 def test_the_culprit_of_a_hang(testbed, python, names, slots, how, suspects):
     seen = check_hang(testbed, python, "gloo", names, slots, how, suspects)
     if how.startswith("loader"):
-        (stuck,) = [kind for kind in group_of(seen, 1)["loaders"] if not kind["is_idle"]]
+        (stuck,) = (kind for kind in group_of(seen, 1)["loaders"] if not kind["is_idle"])
         assert [frame.split()[-1] for frame in stuck["own_frames"]] == ["read_shard", "__getitem__"]
         (idle,) = group_of(seen, 0)["loaders"]
         assert (idle["ranks"], idle["processes"], idle["is_idle"]) == ([0, 2], 4, True)
@@ -41,6 +41,8 @@ def test_ddp_waits_in_backward_and_spawned_loaders_are_seen(testbed, python):
     assert seen["suspects"] == [1] and group_of(seen, 0)["waits_in"] == "backward", seen
     assert group_of(seen, 1)["loaders"][0]["is_idle"]
     stop(job)
+    for host in hosts:  # which multiprocessing leaves when it is killed
+        host.run("sh", "-c", "rm -f /dev/shm/sem.mp-*")
 
 
 @pytest.mark.parametrize(("how", "suspects"), [("slow 2", [2]), ("even", [])])

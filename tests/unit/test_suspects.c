@@ -35,7 +35,8 @@ TEST(whom_a_hang_is_blamed_on)
     static const char *const cases[][3] = {
         {"ao", ".x", "Suspect: rank 1. It is outside any collective, while rank 0 waits in all_"},
         {"oooa", "xxx.", "Suspects: ranks 0-2. They are outside"},
-        {"aoTa", ".xx.", "Rank 2 is stopped, and rank 1 is outside any collective, while ranks 0,3"},
+        {"aoTa", ".xx.",
+         "Rank 2 is stopped, and rank 1 is outside any collective, while ranks 0,3"},
         {"ooTo", "..x.", "It is stopped."},
         {"mmD", "..x", "It is in disk sleep."},
         {"aa-", "..x", "on a host that does not answer"},
@@ -156,16 +157,17 @@ TEST(gdbs_frames_keep_their_own_parentheses)
 
 TEST(any_text_can_be_read_as_a_stack)
 {
-    static const char *const pieces[] = {"#1 ", "(", ")", ") at ", ") from ", ":", "\n", "  File \"",
-                                         "\", line ", " in ", "@calls ", "0x", "7", "\xff",
-                                         " (most recent call first):\n"};
+    static const char *const pieces[] = {
+        "#1 ",     "(",  ")",         ") at ",     ") from ",
+        ":",       "\n", "  File \"", "\", line ", " in ",
+        "@calls ", "0x", "7",         "\xff",      " (most recent call first):\n"};
     for (int round = 0; round < 5000; round++) {
         struct buf text = {0};
         struct stack stack = {0};
         for (size_t i = random_below(16); i > 0; i--)
             buf_puts(&text, pieces[random_below(COUNT(pieces))]);
-        bool is_read = stack_read_python(&stack, buf_str(&text)) ||
-                       stack_read_gdb(&stack, buf_str(&text));
+        bool is_read =
+            stack_read_python(&stack, buf_str(&text)) || stack_read_gdb(&stack, buf_str(&text));
         json_t *place = json_object();
         stack_describe(&stack, place);
         CHECK_NUMBER(json_array_size(json_object_get(place, "stack")) > 0, is_read);

@@ -142,8 +142,8 @@ static const struct worker_engine *engine_for(const mpiboot_config *job)
 static void on_leader_hears(void *arg, const struct message *message)
 {
     static const char *const names[UINT8_MAX + 1] = {
-        [MSG_READY] = "ready",        [MSG_PLACED] = "placed",   [MSG_RANK_STARTED] = "started",
-        [MSG_RANK_ENDED] = "ended",   [MSG_FAULT] = "fault",     [MSG_SIGNAL] = "signal",
+        [MSG_READY] = "ready",         [MSG_PLACED] = "placed",   [MSG_RANK_STARTED] = "started",
+        [MSG_RANK_ENDED] = "ended",    [MSG_FAULT] = "fault",     [MSG_SIGNAL] = "signal",
         [MSG_INSPECTED] = "inspected", [MSG_STOPPED] = "stopped", [MSG_CLEANED_UP] = "cleaned_up"};
     struct rig *rig = arg;
     const struct fault *fault = &message->fault;

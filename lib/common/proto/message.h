@@ -54,17 +54,17 @@ enum message_type {
     MSG_FENCE_TAKEN = 89, /* the latter has arrived */
 
     /* An attempt's. */
-    MSG_PLACED = 96,        /* this rank is here, and waits to start */
-    MSG_GO = 97,            /* to a worker: every rank is placed, so start yours */
-    MSG_RANK_STARTED = 98,  /* also from a keeper */
-    MSG_RANK_ENDED = 99,    /* also from a keeper */
-    MSG_DATA = 100,         /* output one way, standard input the other; empty at its end */
-    MSG_CREDIT = 101,       /* that much of it has been taken */
-    MSG_SIGNAL = 102,       /* either way, and from a keeper */
-    MSG_INSPECT = 103,      /* to a worker: a query about its own ranks */
-    MSG_INSPECTED = 104,    /* its answer, as JSON; see supervisor/inspect/observe.h */
-    MSG_FAULT = 105,        /* a reason to end the job */
-    MSG_STOP = 106,         /* a request: stop your ranks */
+    MSG_PLACED = 96,       /* this rank is here, and waits to start */
+    MSG_GO = 97,           /* to a worker: every rank is placed, so start yours */
+    MSG_RANK_STARTED = 98, /* also from a keeper */
+    MSG_RANK_ENDED = 99,   /* also from a keeper */
+    MSG_DATA = 100,        /* output one way, standard input the other; empty at its end */
+    MSG_CREDIT = 101,      /* that much of it has been taken */
+    MSG_SIGNAL = 102,      /* either way, and from a keeper */
+    MSG_INSPECT = 103,     /* to a worker: a query about its own ranks */
+    MSG_INSPECTED = 104,   /* its answer, as JSON; see supervisor/inspect/observe.h */
+    MSG_FAULT = 105,       /* a reason to end the job */
+    MSG_STOP = 106,        /* a request: stop your ranks */
     MSG_STOPPED = 107,
     MSG_CLEAN_UP = 108, /* a request: kill what is left, and send the last output */
     MSG_CLEANED_UP = 109,

@@ -174,10 +174,9 @@ struct usage procfs_usage(pid_t pid)
     struct buf stat = {0};
     read_process(pid, "stat", &stat);
     int64_t ticks = stat_number(&stat, STAT_UTIME) + stat_number(&stat, STAT_STIME);
-    struct usage usage = {*stat_text(&stat, STAT_STATE),
-                          stat_number(&stat, STAT_FLAGS) & PF_FORKNOEXEC,
-                          ticks * 1000 / sysconf(_SC_CLK_TCK),
-                          stat_number(&stat, STAT_RSS) * sysconf(_SC_PAGESIZE)};
+    struct usage usage = {
+        *stat_text(&stat, STAT_STATE), stat_number(&stat, STAT_FLAGS) & PF_FORKNOEXEC,
+        ticks * 1000 / sysconf(_SC_CLK_TCK), stat_number(&stat, STAT_RSS) * sysconf(_SC_PAGESIZE)};
     buf_free(&stat);
     return usage;
 }

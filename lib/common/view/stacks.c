@@ -3,7 +3,6 @@
 #include "base/table.h"
 #include "base/text.h"
 
-
 enum {
     GROUPS_SHOWN = 12,
     LOADERS_SHOWN = 3, /* kinds of stack, in each group */

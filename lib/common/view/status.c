@@ -71,7 +71,8 @@ static void show_counts(const json_t *items, const char *noun, const char *key, 
     struct buf line = {0};
     const char *state;
     json_t *members;
-    json_object_foreach (states, state, members) {
+    json_object_foreach(states, state, members)
+    {
         buf_separate(&line, ", ");
         buf_printf(&line, "%zu %s", json_array_size(members), state);
         if (json_is_string(json_array_get(members, 0))) {
@@ -167,7 +168,8 @@ static size_t add_odd_ranks(struct strv *cells, const json_t *ranks, struct buf 
     for (int by_state = 1; by_state >= 0; by_state--) {
         for (size_t i = 0; i < json_array_size(ranks); i++) {
             const json_t *rank = json_array_get(ranks, i);
-            bool is_odd = has_odd_state(rank) ? by_state : !by_state && has_odd_figures(rank, &norm);
+            bool is_odd =
+                has_odd_state(rank) ? by_state : !by_state && has_odd_figures(rank, &norm);
             if (is_odd && count++ < ODD_RANKS_SHOWN)
                 add_rank(cells, rank);
         }

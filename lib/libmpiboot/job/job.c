@@ -115,8 +115,8 @@ static int send_job(mpiboot_job *job, const mpiboot_config *config, enum purpose
         (message_send(job->messages, MESSAGE(MSG_HELLO, .hello = OWN_HELLO)) < 0 ||
          message_send(job->messages,
                       MESSAGE(MSG_START, .start = {buf_span(&settings), buf_span(&program), purpose,
-                                                   buf_span(&list), config->sink.fn != NULL, job->token.text})) <
-             0) &&
+                                                   buf_span(&list), config->sink.fn != NULL,
+                                                   job->token.text})) < 0) &&
         errno != EPIPE && errno != ECONNRESET)
         rc = fail_system(err, "cannot hand the job to " HELPER_SUPERVISOR ": %s", strerror(errno));
     buf_free(&settings);
@@ -352,8 +352,8 @@ int mpiboot_job_status(mpiboot_snapshot **out, const mpiboot_job *job, mpiboot_e
 int mpiboot_job_stacks(mpiboot_snapshot **out, const mpiboot_job *job, int samples,
                        mpiboot_error **err)
 {
-    return query_own_job(out, job->token.text, job->messages,
-                         (struct query){QUERY_STACKS, samples}, err);
+    return query_own_job(out, job->token.text, job->messages, (struct query){QUERY_STACKS, samples},
+                         err);
 }
 
 void mpiboot_job_signal(mpiboot_job *job, int signo)

@@ -176,8 +176,8 @@ int mpiboot_stop(const char *id, mpiboot_error **err)
         client_ask(clients.of, (struct query){QUERY_STOP});
         while (client_receive(clients.of, &message, deadline_in(-1)) > 0)
             if (message.type == MSG_ANSWER && *message.answer.problem)
-                rc = fail(err, MPIBOOT_E_REFUSED, message.answer.hint, "%s",
-                          message.answer.problem);
+                rc =
+                    fail(err, MPIBOOT_E_REFUSED, message.answer.hint, "%s", message.answer.problem);
         if (clients.of->unread.failed)
             rc = fail_nomem(err);
     }

@@ -96,7 +96,9 @@ def with_worker_target(hook_pipe: str, start: Callable[[Any], None]) -> Callable
     def start_process(self: Any) -> None:
         if not is_loader_loop(getattr(self, "_target", None)):
             return start(self)
-        self._target = WorkerTarget(run_worker, os.getpid(), hook_pipe, current_mask(), self._target)
+        self._target = WorkerTarget(
+            run_worker, os.getpid(), hook_pipe, current_mask(), self._target
+        )
         try:
             THREAD.starts_worker_in = os.getpid()
             start(self)

@@ -1,4 +1,4 @@
-"""Writes down a Python process's stacks. sitecustomize.py's thread runs this when it is first asked.
+"""Writes down a Python process's stacks. sitecustomize.py's thread runs this when it is asked.
 
 The text is faulthandler's, with the thread that does the rank's work last. mpi4py's methods have no
 frames, so a line "@calls NAME" follows if that thread's bytecode is calling something that waits
@@ -81,8 +81,10 @@ def is_call(instruction: dis.Instruction) -> bool:
 
 
 def before(instructions: list[dis.Instruction], at: int) -> int:
-    """The index of an instruction that leads to this one. In `a if b else c`, a does not lead to c."""
-    if not instructions[at - 1].opname.startswith(("JUMP_FORWARD", "JUMP_ABS", "JUMP_BACK", "RETURN")):
+    """The instruction that leads to this one. In `a if b else c`, a does not lead to c."""
+    if not instructions[at - 1].opname.startswith(
+        ("JUMP_FORWARD", "JUMP_ABS", "JUMP_BACK", "RETURN")
+    ):
         return at - 1
     target = instructions[at].offset
     jumps = (i for i in range(at) if "JUMP" in instructions[i].opname)

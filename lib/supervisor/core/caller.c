@@ -86,8 +86,9 @@ static void tell_caller(const mpiboot_event *event, void *arg)
         return;
     bool is_output = event->kind == MPIBOOT_EVENT_STDOUT || event->kind == MPIBOOT_EVENT_STDERR;
     struct span text = {event->text, is_output ? event->size : event->size + 1};
-    link_send(sup->caller, MESSAGE(MSG_EVENT, .event = {event->kind, event->rank, event->attempt,
-                                                        event->status, event->host, text, event->pid}));
+    link_send(sup->caller,
+              MESSAGE(MSG_EVENT, .event = {event->kind, event->rank, event->attempt, event->status,
+                                           event->host, text, event->pid}));
 }
 
 /* A host that the leader cannot reach is a finding, so the doctor does not wait an hour for it. */

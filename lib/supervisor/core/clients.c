@@ -105,17 +105,17 @@ static void answer_alone(struct supervisor *sup, int64_t id, int64_t kind)
     if (kind == QUERY_STOP) {
         supervisor_act_on(sup, SIGTERM);
     } else if (kind == QUERY_STACKS) {
-        clients_answer(id, &(struct answer){
-                               .problem = is_plain ? "with --plain-ssh, mpiboot does not see the ranks"
-                                                   : "this host has not joined the job",
-                               .hint = is_plain ? "leave --plain-ssh out" : "see mpiboot status"});
+        clients_answer(id,
+                       &(struct answer){
+                           .problem = is_plain ? "with --plain-ssh, mpiboot does not see the ranks"
+                                               : "this host has not joined the job",
+                           .hint = is_plain ? "leave --plain-ssh out" : "see mpiboot status"});
     } else if (kind == QUERY_STATUS) {
         bool knows_leader = is_worker && sup->hosts;
-        json_t *status =
-            status_new(sup, is_plain ? "running" : "waiting",
-                       is_plain    ? "With --plain-ssh, mpiboot does not see the ranks."
-                       : is_worker ? "This host has not reached the job's leader."
-                                   : NULL);
+        json_t *status = status_new(sup, is_plain ? "running" : "waiting",
+                                    is_plain ? "With --plain-ssh, mpiboot does not see the ranks."
+                                    : is_worker ? "This host has not reached the job's leader."
+                                                : NULL);
         if (knows_leader)
             json_object_set_new(status, "hosts",
                                 json_pack("[{so ss}]", "name",

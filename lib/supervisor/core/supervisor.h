@@ -29,7 +29,7 @@ struct supervisor {
     struct strv env;    /* the host's own variables */
     int64_t file_limit; /* as it was before we raised it */
     int64_t began;
-    char job_id[256];          /* as the ranks know it; a worker has the leader's once it has joined */
+    char job_id[256]; /* as the ranks know it; a worker has the leader's once it has joined */
     struct token leader_token; /* likewise, and until then this supervisor's own */
 
     /* From the caller. A pushed worker has none, and these are NULL. */

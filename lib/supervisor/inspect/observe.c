@@ -150,7 +150,7 @@ static const char *state_of(const struct watched *watched)
     char state = watched->usage.state;
     bool has_passed = state == 'D' ? !watched->was_in_disk_sleep
                                    : (state == 'T' || state == 't') && !watched->was_stopped;
-    return process_state_name(has_passed ? 'S' : state);
+    return has_passed ? "sleeping" : process_state_name(state);
 }
 
 /* With no stack, what the kernel says is all that there is to group by. */
@@ -224,8 +224,11 @@ json_t *observe(const struct target *target, struct query query)
     struct readers readers;
     readers_open(&readers, target->fifo, target->search_path, target->program);
     struct members members = members_of(target->pid);
-    struct watched rank = {&readers, open(target->lock, O_RDONLY | O_CREAT | O_CLOEXEC, 0600),
-                           members_main(&members, target->pid), .began = now_ms(), .was_stopped = true,
+    struct watched rank = {&readers,
+                           open(target->lock, O_RDONLY | O_CREAT | O_CLOEXEC, 0600),
+                           members_main(&members, target->pid),
+                           .began = now_ms(),
+                           .was_stopped = true,
                            .was_in_disk_sleep = true};
     free(members.list);
 
@@ -237,11 +240,11 @@ json_t *observe(const struct target *target, struct query query)
         add_native_frames(&rank);
     bool is_wrapper_stopped = rank.pid != target->pid && procfs_is_stopped(target->pid);
 
-    json_t *seen = xcheck(json_pack(
-        "{sI ss s[ii] s[ii] sb so so}", "rank", (json_int_t)target->rank, "state",
-        is_wrapper_stopped ? "stopped" : state_of(&rank), "looks", rank.looks[0], rank.looks[1],
-        "waits", rank.waits[0], rank.waits[1], "has_moved", rank.has_moved, "place",
-        describe_place(&rank), "loaders", describe_loaders(&rank, target->pid)));
+    json_t *seen = xcheck(
+        json_pack("{sI ss s[ii] s[ii] sb so so}", "rank", (json_int_t)target->rank, "state",
+                  is_wrapper_stopped ? "stopped" : state_of(&rank), "looks", rank.looks[0],
+                  rank.looks[1], "waits", rank.waits[0], rank.waits[1], "has_moved", rank.has_moved,
+                  "place", describe_place(&rank), "loaders", describe_loaders(&rank, target->pid)));
     if (query.kind == QUERY_DUMP && rank.stack.dump.len)
         json_object_set_new(seen, "dump", lines_of(&rank.stack.dump));
     forget(&rank);

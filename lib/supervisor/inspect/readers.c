@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "core/xalloc.h"
 #include "inspect/processes.h"
+#include "inspect/waits.h"
 #include "sys/capture.h"
 #include "sys/file.h"
 
@@ -24,6 +25,7 @@ enum {
     DUMP_QUIET_MS = 30,
     DUMP_MS = 300,
     TOOL_MS = 6000,
+    MAX_SOURCE = 16 << 20,
     READ_SIZE = 64 << 10,
 };
 
@@ -102,6 +104,34 @@ static bool ask_thread(int fifo, pid_t pid, pid_t thread, struct stack *stack)
     return is_read;
 }
 
+static void read_source(pid_t pid, const char *file, struct buf *source)
+{
+    bool is_command = streq(file, "<string>");
+    char *path = is_command     ? xformat("/proc/%d/cmdline", (int)pid)
+                 : *file == '/' ? xstrdup(file)
+                                : xformat("/proc/%d/cwd/%s", (int)pid, file);
+    file_read(path, source, MAX_SOURCE);
+    const char *flag = is_command ? memmem(buf_str(source), source->len, "\0-c", 4) : NULL;
+    if (is_command)
+        buf_drop(source, flag ? (size_t)(flag + 4 - source->data) : source->len);
+    free(path);
+}
+
+static void name_call_from_source(pid_t pid, struct stack *stack)
+{
+    const struct frame *frame = stack->frames;
+    while (frame + 1 < stack->frames + stack->count && starts_with(frame->file, "<frozen "))
+        frame++;
+    struct buf source = {0};
+    read_source(pid, frame->file, &source);
+    const char *line = buf_str(&source);
+    for (long number = 1; number < frame->line && *line; number++)
+        line += strcspn(line, "\n") + (strchr(line, '\n') != NULL);
+    snprintf(stack->call, sizeof stack->call, "%s",
+             wait_in_source((struct span){line, strcspn(line, "#\n")}));
+    buf_free(&source);
+}
+
 /*
  * faulthandler reads the main thread's frames from a signal handler, which can crash a process that
  * is changing them. It is safe once Python has had time to answer and has not, since the thread is
@@ -117,6 +147,8 @@ static bool force_dump(int fifo, pid_t pid, pid_t thread, struct stack *stack)
     for (int64_t wait = DUMP_MS; read_more(fifo, &text, now_ms() + wait);)
         wait = DUMP_QUIET_MS;
     bool is_read = stack_read_python(stack, buf_str(&text));
+    if (is_read)
+        name_call_from_source(pid, stack);
     buf_free(&text);
     return is_read;
 }
@@ -177,7 +209,8 @@ bool read_by_py_spy_unpaused(const struct readers *readers, pid_t pid, struct st
     return run_py_spy(readers, pid, 0, "--nonblocking", stack);
 }
 
-/* gdb gets no variables, so it neither fetches symbols from a server nor runs the user's scripts. */
+/* gdb gets no variables, so it neither fetches symbols from a server nor runs the user's scripts.
+ */
 bool read_by_gdb(const struct readers *readers, pid_t pid, struct stack *stack)
 {
     if (!readers->gdb.len || !can_pause(pid) || procfs_is_shell(pid))

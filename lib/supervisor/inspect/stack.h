@@ -16,9 +16,9 @@ struct stack {
     const char *source;   /* what read it: "python", "py-spy" or "gdb" */
     struct frame *frames; /* the innermost first */
     size_t count;
-    uint64_t thread;  /* Python's id for it, or 0 */
-    char call[32];    /* the collective that Python says the innermost frame is calling, or "" */
-    struct buf dump;  /* every thread, as faulthandler prints them; may be empty */
+    uint64_t thread; /* Python's id for it, or 0 */
+    char call[32];   /* the collective that Python says the innermost frame is calling, or "" */
+    struct buf dump; /* every thread, as faulthandler prints them; may be empty */
 };
 
 void stack_add(struct stack *stack, struct span function, struct span file, long line,

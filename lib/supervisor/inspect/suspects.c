@@ -32,7 +32,8 @@ static bool is_in(const struct finding *finding, int condition)
 }
 
 /* Adds "rank 3" or "ranks 0-2", and returns how many those are. */
-static size_t name_ranks(const struct jury *jury, bool (*fits)(const struct finding *, int), int arg)
+static size_t name_ranks(const struct jury *jury, bool (*fits)(const struct finding *, int),
+                         int arg)
 {
     json_t *numbers = json_array();
     for (int rank = 0; rank < jury->count; rank++)

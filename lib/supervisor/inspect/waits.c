@@ -28,9 +28,9 @@ static const struct rule rules[] = {
 };
 
 /* MPI's functions that can block, without "MPI_" and by the start of their names. */
-#define MPI_WAITS                                                                                \
-    "Barrier Bcast Allreduce Allgather Alltoall Reduce_scatter Reduce Gather Scatter Scan "      \
-    "Exscan Neighbor_ Send Ssend Recv Mrecv Probe Mprobe Wait Init_thread Init Finalize "        \
+#define MPI_WAITS                                                                           \
+    "Barrier Bcast Allreduce Allgather Alltoall Reduce_scatter Reduce Gather Scatter Scan " \
+    "Exscan Neighbor_ Send Ssend Recv Mrecv Probe Mprobe Wait Init_thread Init Finalize "   \
     "Comm_dup Comm_split Comm_create Cart_create Win_fence Win_create Win_allocate Win_free"
 
 static bool starts_with_any(const char *text, const char *prefixes)
@@ -44,7 +44,8 @@ static bool starts_with_any(const char *text, const char *prefixes)
 static const char *python_wait(const struct frame *frame)
 {
     for (size_t i = 0; i < COUNT(rules); i++)
-        if (strstr(frame->file, rules[i].file) && starts_with_any(frame->function, rules[i].prefixes))
+        if (strstr(frame->file, rules[i].file) &&
+            starts_with_any(frame->function, rules[i].prefixes))
             return rules[i].name ? rules[i].name : frame->function;
     return NULL;
 }
@@ -75,7 +76,7 @@ static const char *implicit_wait(const struct frame *frame)
         word_is_among(frame->function, "backward _engine_run_backward"))
         return "backward";
     if (strstr(frame->file, "torch/nn/parallel/distributed.py") &&
-        streq(frame->function, "_pre_forward"))
+        word_is_among(frame->function, "_pre_forward"))
         return "DDP's forward";
     return NULL;
 }
@@ -102,6 +103,20 @@ struct wait wait_of(const struct stack *stack, bool is_running)
         name = implicit;
     snprintf(wait.name, sizeof wait.name, "%s", name ? name : stack->call);
     return wait;
+}
+
+const char *wait_in_source(struct span line)
+{
+    static const char *const calls[][2] = {
+        {".allreduce(", "allreduce"}, {".reduce(", "reduce"},
+        {".scan(", "scan"},           {".exscan(", "exscan"},
+        {"import MPI", "MPI_Init"},   {"mpi4py.MPI", "MPI_Init"},
+        {"MPI.Init", "MPI_Init"},     {"MPI.Finalize(", "MPI_Finalize"},
+    };
+    for (size_t i = 0; i < COUNT(calls); i++)
+        if (span_has(line, calls[i][0]))
+            return calls[i][1];
+    return "";
 }
 
 /* Keeps the letters of a name, in small case. A send is the other half of a receive. */

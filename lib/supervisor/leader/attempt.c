@@ -70,8 +70,8 @@ void attempt_go(struct attempt *attempt, struct go go)
 
     attempt->started_at = now_ms();
     input_start(context->input, attempt->ranks.of[0].member);
-    attempt->stall =
-        stall_new(context->sup, context->inspections, context->relay, attempt->ranks, context->faults);
+    attempt->stall = stall_new(context->sup, context->inspections, context->relay, attempt->ranks,
+                               context->faults);
 }
 
 static void announce(const struct attempt *attempt, int kind, int rank)

@@ -115,8 +115,7 @@ static void announce_attempt(struct history *history, const struct lineup *lineu
     json_t *arrivals = xcheck(json_object());
     for (size_t i = 0; i < hosts; i++) {
         const struct member *member = lineup->members[i];
-        if (history->arrivals &&
-            js_integer(history->arrivals, member->name) != member->arrival)
+        if (history->arrivals && js_integer(history->arrivals, member->name) != member->arrival)
             add_newcomer(&newcomers, member, placement);
         json_object_set_new(arrivals, member->name, json_integer(member->arrival));
     }

@@ -75,8 +75,14 @@ struct inspection *inspection_start(struct inspections *inspections, struct quer
     const struct roster *roster = inspections->roster;
     struct inspection *inspection =
         xcalloc(1, sizeof *inspection + roster_size(roster) * sizeof *inspection->replies);
-    *inspection = (struct inspection){inspections->first, inspections, ++inspections->last_id, query,
-                                      now_ms(), on_done, arg, .places = xcheck(json_object())};
+    *inspection = (struct inspection){inspections->first,
+                                      inspections,
+                                      ++inspections->last_id,
+                                      query,
+                                      now_ms(),
+                                      on_done,
+                                      arg,
+                                      .places = xcheck(json_object())};
     inspections->first = inspection;
     for (size_t i = 0; i < roster_size(roster); i++) {
         const struct member *member = roster_at(roster, i);
@@ -174,13 +180,15 @@ const json_t *inspection_of_rank(const struct inspection *inspection, struct ran
     return NULL;
 }
 
-const char *inspection_state_of_rank(const struct inspection *inspection, struct rank_states ranks, int rank)
+const char *inspection_state_of_rank(const struct inspection *inspection, struct rank_states ranks,
+                                     int rank)
 {
     const struct rank_state *state = &ranks.of[rank];
     const json_t *seen = inspection_of_rank(inspection, ranks, rank);
     if (state->ended_at)
         return "exited";
-    if (state->member && (!state->member->link || inspection_found_silent(inspection, state->member)))
+    if (state->member &&
+        (!state->member->link || inspection_found_silent(inspection, state->member)))
         return "silent";
     return seen ? js_field(seen, "state") : state->pid ? "unknown" : "starting";
 }

@@ -22,7 +22,8 @@ struct inspection *inspection_start(struct inspections *inspections, struct quer
 void inspection_free(struct inspection *inspection);
 
 bool inspection_found_silent(const struct inspection *inspection, const struct member *member);
-/* What the rank's host said of it, as inspect/observe.h and worker/inspections.c have it; or NULL. */
+/* What the rank's host said of it, as inspect/observe.h and worker/inspections.c have it; or NULL.
+ */
 const json_t *inspection_of_rank(const struct inspection *inspection, struct rank_states ranks,
                                  int rank);
 /* A word for the rank's state, whether or not its host has said anything. */

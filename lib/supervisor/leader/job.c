@@ -863,8 +863,8 @@ void job_take_stop(struct job *job, const struct member *from)
     char *reason =
         xformat("stopped by mpiboot stop on %s", (from ? from : roster_local(job->roster))->name);
     job->ending.is_for_good = true;
-    job_take_fault(job, &(struct fault){CAUSE_SIGNAL, STATUS_SIGNAL + SIGTERM, NO_RANK, now_us(),
-                                        reason, ""});
+    job_take_fault(
+        job, &(struct fault){CAUSE_SIGNAL, STATUS_SIGNAL + SIGTERM, NO_RANK, now_us(), reason, ""});
     free(reason);
 }
 

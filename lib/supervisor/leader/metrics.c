@@ -28,7 +28,8 @@ struct metrics {
     bool has_warned, has_ended;
 };
 
-static void add_family(struct metrics *metrics, const char *name, const char *type, const char *help)
+static void add_family(struct metrics *metrics, const char *name, const char *type,
+                       const char *help)
 {
     buf_printf(&metrics->text, "# HELP mpiboot_%s %s\n# TYPE mpiboot_%s %s\n", name, help, name,
                type);
@@ -55,7 +56,8 @@ static void add_counts(struct metrics *metrics, const char *name, const char *la
 {
     const char *key;
     const json_t *count;
-    json_object_foreach (counts, key, count) {
+    json_object_foreach(counts, key, count)
+    {
         buf_printf(&metrics->text, "mpiboot_%s{%s,", name, buf_str(&metrics->label));
         add_label(&metrics->text, label, key);
         buf_printf(&metrics->text, "} %d\n", (int)json_integer_value(count));

@@ -53,9 +53,9 @@ static void on_inspected(void *arg)
     struct open_query *open = arg;
     struct job_view view = job_view(open->all->job);
     bool is_status = open->query.kind == QUERY_STATUS;
-    char *json = xcheck(js_finish(
-        is_status ? status_of_job(&view, open->inspection) : stacks_of_job(open, &view),
-        JSON_COMPACT));
+    char *json = xcheck(
+        js_finish(is_status ? status_of_job(&view, open->inspection) : stacks_of_job(open, &view),
+                  JSON_COMPACT));
     struct answer answer = {json};
     if (!is_status && view.attempt_id != open->attempt_id)
         answer = (struct answer){NULL, "the ranks were started again meanwhile", "ask again"};

@@ -10,4 +10,5 @@ struct queries {
 };
 
 /* Takes a MSG_QUERY from a worker, or with NULL from a client of this supervisor. */
-void queries_take(struct queries *queries, const struct member *from, const struct message *message);
+void queries_take(struct queries *queries, const struct member *from,
+                  const struct message *message);

@@ -5,13 +5,13 @@
 
 struct rank_state {
     const struct member *member; /* NULL until it is placed */
-    pid_t pid; /* 0 until it has started */
+    pid_t pid;                   /* 0 until it has started */
     int64_t spoke_at;
     int64_t ended_at;
     int wait_status;
     json_t *at_stall; /* its "state" and "stack" for the report, or NULL */
-    bool is_suspect; /* of a stall */
-    bool failed;             /* of itself, and not of the signal that stopped it */
+    bool is_suspect;  /* of a stall */
+    bool failed;      /* of itself, and not of the signal that stopped it */
     bool outlasted_grace;
 };
 

@@ -48,8 +48,9 @@ struct grouping {
 static json_t *join_group(struct grouping *grouping, const char *prefix, const char *state,
                           const json_t *place, int rank)
 {
-    char *key = xformat("%s %s %s %s", prefix, word_is_among(state, "running sleeping") ? "" : state,
-                        js_field(place, "key"), js_field(place, "waits_in"));
+    char *key =
+        xformat("%s %s %s %s", prefix, word_is_among(state, "running sleeping") ? "" : state,
+                js_field(place, "key"), js_field(place, "waits_in"));
     json_t *group = json_object_get(grouping->by_key, key);
     if (!group) {
         group = xcheck(json_pack("{s[] ss sn sn sn s[] s[]}", "ranks", "state", state, "activity",
@@ -129,11 +130,10 @@ static json_t *shares_of(struct rank_states ranks, const struct finding *finding
         const struct finding *finding = &findings[rank];
         int looks = finding->looks[0] + finding->looks[1];
         if (looks)
-            js_push(&shares,
-                    json_pack("{si so sf si sb}", "rank", rank, "host",
-                              js_text(ranks.of[rank].member->name), "share",
-                              (double)(int64_t)(1000 * finding_share(finding)) / 1000, "looks",
-                              looks, "is_suspect", finding->is_suspect));
+            js_push(&shares, json_pack("{si so sf si sb}", "rank", rank, "host",
+                                       js_text(ranks.of[rank].member->name), "share",
+                                       (double)(int64_t)(1000 * finding_share(finding)) / 1000,
+                                       "looks", looks, "is_suspect", finding->is_suspect));
     }
     return xcheck(shares);
 }

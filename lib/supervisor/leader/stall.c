@@ -225,15 +225,16 @@ static void on_matcher_stuck(void *stall, const char *why)
     say(&((struct stall *)stall)->sup->logger, MPIBOOT_EVENT_WARNING, "%s", why);
 }
 
-struct stall *stall_new(struct supervisor *sup, struct inspections *inspections, struct relay *relay,
-                        struct rank_states ranks, struct fault_sink faults)
+struct stall *stall_new(struct supervisor *sup, struct inspections *inspections,
+                        struct relay *relay, struct rank_states ranks, struct fault_sink faults)
 {
     int64_t limit = config_number(sup->config, OPT_STALL_TIMEOUT);
     const char *pattern = config_text(sup->config, OPT_PROGRESS_PATTERN);
     if (!limit)
         return NULL;
     struct stall *stall = xmalloc(sizeof *stall);
-    *stall = (struct stall){sup, inspections, relay, ranks, faults, limit, .progressed_at = now_ms()};
+    *stall =
+        (struct stall){sup, inspections, relay, ranks, faults, limit, .progressed_at = now_ms()};
     if (pattern) {
         stall->matcher = matcher_new(&sup->loop, pattern, on_match, on_matcher_stuck, stall);
         stall->lines = xcalloc(2 * (size_t)ranks.count, sizeof *stall->lines);

@@ -49,15 +49,14 @@ static json_t *describe_rank(const struct job_view *view, const struct inspectio
 {
     const struct rank_state *state = &view->ranks.of[rank];
     const json_t *seen = state->ended_at ? NULL : inspection_of_rank(inspection, view->ranks, rank);
-    return json_pack(
-        "{si so so ss so sO? sO? so}", "rank", rank, "host",
-        state->member ? js_text(state->member->name) : json_null(), "pid",
-        state->pid ? json_integer(state->pid) : json_null(), "state",
-        inspection_state_of_rank(inspection, view->ranks, rank), "status",
-        state->ended_at ? json_integer(shell_status(state->wait_status)) : json_null(),
-        "cpu_percent", json_object_get(seen, "cpu_percent"), "memory_bytes",
-        json_object_get(seen, "memory_bytes"), "seconds_since_output",
-        state->spoke_at ? js_seconds(now_ms() - state->spoke_at) : json_null());
+    return json_pack("{si so so ss so sO? sO? so}", "rank", rank, "host",
+                     state->member ? js_text(state->member->name) : json_null(), "pid",
+                     state->pid ? json_integer(state->pid) : json_null(), "state",
+                     inspection_state_of_rank(inspection, view->ranks, rank), "status",
+                     state->ended_at ? json_integer(shell_status(state->wait_status)) : json_null(),
+                     "cpu_percent", json_object_get(seen, "cpu_percent"), "memory_bytes",
+                     json_object_get(seen, "memory_bytes"), "seconds_since_output",
+                     state->spoke_at ? js_seconds(now_ms() - state->spoke_at) : json_null());
 }
 
 json_t *status_of_job(const struct job_view *view, const struct inspection *inspection)
@@ -74,11 +73,11 @@ json_t *status_of_job(const struct job_view *view, const struct inspection *insp
         js_push(&ranks, describe_rank(view, inspection, rank));
 
     json_t *status = status_new(view->sup, view->state, NULL);
-    json_t *more = xcheck(json_pack(
-        "{si so ss? so so so}", "attempt",
-        view->ranks.count ? parts->history->attempt : parts->tally->next_attempt, "leader",
-        js_text(mpiboot_hosts_leader(view->sup->hosts)), "engine", view->engine, "hosts", hosts,
-        "awaited", awaited, "ranks", ranks));
+    json_t *more =
+        xcheck(json_pack("{si so ss? so so so}", "attempt",
+                         view->ranks.count ? parts->history->attempt : parts->tally->next_attempt,
+                         "leader", js_text(mpiboot_hosts_leader(view->sup->hosts)), "engine",
+                         view->engine, "hosts", hosts, "awaited", awaited, "ranks", ranks));
     json_object_update(status, more);
     json_decref(more);
     return status;

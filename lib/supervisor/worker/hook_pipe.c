@@ -53,7 +53,8 @@ void hook_pipe_open(struct hook_pipe *hook, struct supervisor *sup, int64_t rank
         free(path);
         return;
     }
-    *hook = (struct hook_pipe){path, xformat("%s.stacks", path), .on_raised = on_raised, .arg = arg};
+    *hook =
+        (struct hook_pipe){path, xformat("%s.stacks", path), .on_raised = on_raised, .arg = arg};
     mkfifo(hook->stacks_path, 0600);
     watch_start(&hook->fifo, &sup->loop, fd, 0, on_readable, hook);
 }

@@ -69,9 +69,8 @@ static json_t *describe_figures(const struct probe *probe, int64_t window_ms)
         state = probe->before.state;
     if (probe->main != probe->target.pid && procfs_usage(probe->target.pid).state == 'T')
         state = 'T';
-    json_t *figures =
-        xcheck(json_pack("{sI si ss}", "rank", (json_int_t)probe->target.rank, "pid",
-                         (int)probe->target.pid, "state", process_state_name(state)));
+    json_t *figures = xcheck(json_pack("{sI si ss}", "rank", (json_int_t)probe->target.rank, "pid",
+                                       (int)probe->target.pid, "state", process_state_name(state)));
     if (usage.state)
         json_object_set_new(figures, "memory_bytes", json_integer(usage.memory_bytes));
     if (usage.state && window_ms)
@@ -156,8 +155,12 @@ void inspections_take(struct inspections *inspections, const struct ranks *ranks
 
     struct inspection *inspection =
         xcalloc(1, sizeof *inspection + ranks_count(ranks) * sizeof *inspection->probes);
-    *inspection = (struct inspection){inspections->first, inspections, request->request_id,
-                                      query,              now_ms(),    .answer = xcheck(json_array())};
+    *inspection = (struct inspection){inspections->first,
+                                      inspections,
+                                      request->request_id,
+                                      query,
+                                      now_ms(),
+                                      .answer = xcheck(json_array())};
     inspections->first = inspection;
     ranks_each_target(ranks, start_probe, inspection);
     if (query.kind == QUERY_STATUS && inspection->count)
@@ -171,6 +174,8 @@ void inspections_take(struct inspections *inspections, const struct ranks *ranks
 
 void inspections_abandon(struct inspections *inspections)
 {
-    while (inspections->first)
-        inspection_free(inspections->first);
+    for (struct inspection *each = inspections->first, *next; each; each = next) {
+        next = each->next;
+        inspection_free(each);
+    }
 }

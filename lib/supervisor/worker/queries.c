@@ -31,15 +31,15 @@ static char *own_status(const struct forwarder *forwarder)
 {
     const struct supervisor *sup = forwarder->sup;
     const struct worker_job *job = *forwarder->job;
-    json_t *status = status_new(sup, "unknown",
-                                "The leader does not answer, so this is only what this host knows.");
+    json_t *status = status_new(
+        sup, "unknown", "The leader does not answer, so this is only what this host knows.");
     json_t *hosts = json_object_get(status, "hosts");
     if (job) {
         json_t *ranks = inspections_glance(*forwarder->ranks);
         for (size_t i = 0; i < json_array_size(ranks); i++)
             json_object_set_new(json_array_get(ranks, i), "host", js_text(job->name));
-        json_array_append_new(hosts, json_pack("{so ss}", "name", js_text(job->leader_name),
-                                               "state", "silent"));
+        json_array_append_new(
+            hosts, json_pack("{so ss}", "name", js_text(job->leader_name), "state", "silent"));
         json_array_append_new(hosts, json_pack("{so ss}", "name", js_text(job->name), "state",
                                                json_array_size(ranks) ? "running" : "ready"));
         json_object_set_new(status, "ranks", ranks);
@@ -61,10 +61,10 @@ static void answer_alone(struct forwarded *query)
         clients_answer(id, &(struct answer){.problem = "the job's leader does not answer",
                                             .hint = "check that host and the network"});
     } else {
-        clients_answer(id, &(struct answer){
-                               .problem = "the job's leader does not answer, so only this host's "
-                                          "part of the job was stopped",
-                               .hint = "run mpiboot stop on the leader too"});
+        clients_answer(
+            id, &(struct answer){.problem = "the job's leader does not answer, so only this host's "
+                                            "part of the job was stopped",
+                                 .hint = "run mpiboot stop on the leader too"});
         supervisor_act_on(forwarder->sup, SIGTERM);
     }
 }

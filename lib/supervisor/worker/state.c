@@ -238,8 +238,9 @@ static void enter_ended(void *arg)
         supervisor_end(worker->sup, &worker->outcome.final);
 }
 
-#define ALWAYS MSG_STOP, MSG_CLEAN_UP, MSG_FINAL, MSG_AWAIT_LEADER, MSG_JOB_STATE, MSG_PEER, \
-    MSG_INSPECT, MSG_ANSWER
+#define ALWAYS                                                                                 \
+    MSG_STOP, MSG_CLEAN_UP, MSG_FINAL, MSG_AWAIT_LEADER, MSG_JOB_STATE, MSG_PEER, MSG_INSPECT, \
+        MSG_ANSWER
 #define FOR_RANKS MSG_CREDIT, MSG_DATA, MSG_SIGNAL, MSG_CHECK_HEALTH
 
 /* clang-format off */
