@@ -7,6 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -144,6 +146,24 @@ def deadlock():
 print("ready", flush=True)
 deadlock() if MPI.COMM_WORLD.rank else MPI.COMM_WORLD.recv(source=1)"""
 
+IN_A_RETRY = """import time
+from mpi4py import MPI
+def deadlock(comm, wait):
+    time.sleep(wait)
+print("ready", flush=True)
+deadlock(MPI.COMM_WORLD, 9999) if MPI.COMM_WORLD.rank else MPI.COMM_WORLD.Barrier()"""
+
+IN_A_FORK = """import multiprocessing, time
+def work():
+    from mpi4py import MPI
+    print("ready", flush=True)
+    deadlock() if MPI.COMM_WORLD.rank else MPI.COMM_WORLD.Barrier()
+def deadlock():
+    time.sleep(9999)
+child = multiprocessing.get_context("fork").Process(target=work)
+child.start()
+child.join()"""
+
 BEFORE_MPI_INIT = """import os, time
 def deadlock():
     time.sleep(9999)
@@ -156,17 +176,70 @@ from mpi4py import MPI"""
 @ONE_ENGINE
 @pytest.mark.parametrize(
     "code",
-    [HOLDS_THE_GIL, IN_A_THREAD, IN_AN_ARGUMENT, ON_A_SOCKET, BEFORE_MPI_INIT],
-    ids=["with the GIL", "in a thread", "in an argument", "on a socket", "before MPI_Init"],
+    [
+        pytest.param(HOLDS_THE_GIL, id="with the GIL"),
+        pytest.param(IN_A_THREAD, id="in a thread"),
+        pytest.param(IN_AN_ARGUMENT, id="in an argument"),
+        pytest.param(ON_A_SOCKET, id="on a socket"),
+        pytest.param(IN_A_RETRY, id="in a retry"),
+        pytest.param(IN_A_FORK, id="in a fork"),
+        pytest.param(BEFORE_MPI_INIT, id="before MPI_Init"),
+    ],
 )
 def test_a_rank_that_is_hard_to_see(testbed, code):
     hosts = testbed.add("a", "b")
     hide_gdb(hosts)
-    wrapped = ["--", "sh", "-c", 'python3 -c "$0" | cat', code]
+    wrapped = ["--", "sh", "-c", 'timeout 999 python3 -c "$0" | cat', code]
     job = Job(hosts, "--grace", "0", *wrapped).wait_for("ready\n", 2)
     seen = wait_until(lambda: (it := stacks(hosts[0]))["suspects"] and it, lambda: stacks(hosts[0]))
     assert seen["suspects"] == [1] and group_of(seen, 1)["own_frames"][0].endswith("in deadlock")
     stop(job)
+
+
+WORKS = """
+print("ready", flush=True)
+while not os.path.exists("proceed"):
+    time.sleep(0.01)
+print("done")"""
+GEVENT = "from gevent import monkey; monkey.patch_all()\n"
+REUSES_FILES = """import ctypes
+os.closerange(3, 256)
+files = [open(f"out{i}", "w") for i in range(9)]
+print("ready", flush=True)
+while not os.path.exists("proceed"):
+    ctypes.PyDLL(None).sleep(3)
+print("done" if not any(os.path.getsize(file.name) for file in files) else "written to")"""
+PAUSES = """import signal
+signal.signal(signal.SIGUSR1, lambda *_: None)
+print("ready", flush=True)
+signal.pause()
+print("done" if os.path.exists("proceed") else "woken")"""
+
+
+@ONE_ENGINE
+@pytest.mark.parametrize(
+    "code",
+    [
+        pytest.param(GEVENT + "import mpi4py.MPI" + WORKS, id="gevent first"),
+        pytest.param("import mpi4py.MPI\n" + GEVENT + WORKS, id="gevent later"),
+        pytest.param("open('dis.py', 'w').write('print(1)')" + WORKS, id="its own dis.py"),
+        pytest.param(REUSES_FILES, id="reuses our file number"),
+        pytest.param(PAUSES, id="in pause()"),
+    ],
+)
+def test_a_program_does_not_notice_being_asked(testbed, code):
+    need("gevent" in code and not find_spec("gevent") and "gevent is not installed")
+    (host,) = testbed.add("a")
+    job = Job([host], "--no-tag-output", *python("import os, time\n" + code)).wait_for("ready\n")
+    if code is PAUSES:
+        wchan = Path(f"/proc/{host.ranks()[0]}/wchan")
+        wait_until(lambda: "pause" in wchan.read_text(), "the rank to pause")
+    seen = stacks(host)
+    assert bool(group_of(seen, 0)["stack"]) == (WORKS in code)
+    (testbed.shared / "proceed").touch()
+    if code is PAUSES:
+        os.kill(host.ranks()[0], signal.SIGUSR1)
+    assert job.expect(0).leader.out == "ready\ndone\n"
 
 
 @ONE_ENGINE
@@ -287,11 +360,13 @@ def test_the_hook_tells_which_call_is_being_made(interpreter):
         "Barrier comm",
         "sum x",
         "allreduce comm",
-        "allreduce comm yes",
-        "allreduce comm yes",
-        "bcast comm x yes",
-        "Send comm x",
-        "comm gather",
+        "allreduce comm",
+        "allreduce comm",
+        "bcast comm",
+        "Send comm",
+        "gather comm",
         "x",
-        "Wait comm yes",
+        "sleep x",
+        "x",
+        "Wait comm",
     ]

@@ -26,11 +26,11 @@ TEST(whom_a_hang_is_blamed_on)
         ['D'] = {RANK_IN_DISK_SLEEP},
         ['m'] = {RANK_MOVING},
         ['o'] = {RANK_OUTSIDE},
-        ['a'] = {RANK_WAITING, "all_reduce"},
-        ['A'] = {RANK_WAITING, "MPI_Allreduce"},
-        ['b'] = {RANK_WAITING, "barrier"},
-        ['s'] = {RANK_WAITING, "send"},
-        ['r'] = {RANK_WAITING, "MPI_Recv"},
+        ['a'] = {RANK_WAITING, .waits_in = "all_reduce"},
+        ['A'] = {RANK_WAITING, .waits_in = "MPI_Allreduce"},
+        ['b'] = {RANK_WAITING, .waits_in = "barrier"},
+        ['s'] = {RANK_WAITING, .waits_in = "send"},
+        ['r'] = {RANK_WAITING, .waits_in = "MPI_Recv"},
     };
     static const char *const cases[][3] = {
         {"ao", ".x", "Suspect: rank 1. It is outside any collective, while rank 0 waits in all_"},
@@ -69,7 +69,7 @@ TEST(whom_a_hang_is_blamed_on)
 /* Each look is drawn by itself, which is noisier than looks that are spread over the steps. */
 static struct finding sampled(size_t percent_waiting)
 {
-    struct finding finding = {RANK_MOVING, .looks = {LOOKS, LOOKS}};
+    struct finding finding = {RANK_MOVING, 20, .looks = {LOOKS, LOOKS}};
     for (int look = 0; look < 2 * LOOKS; look++)
         finding.waits[look % 2] += random_below(100) < percent_waiting;
     return finding;
@@ -102,10 +102,21 @@ TEST(a_rank_that_is_30_percent_slower_is_found_and_an_even_job_is_left_alone)
 TEST(one_late_step_makes_no_slow_rank)
 {
     struct buf verdict = {0};
-    struct finding ranks[] = {{RANK_MOVING, NULL, {LOOKS, LOOKS}, {10, 150}},
-                              {RANK_MOVING, NULL, {LOOKS, LOOKS}, {10, 150}},
-                              {RANK_MOVING, NULL, {LOOKS, LOOKS}, {10, 10}}};
+    struct finding ranks[] = {{RANK_MOVING, 20, NULL, {LOOKS, LOOKS}, {10, 150}},
+                              {RANK_MOVING, 20, NULL, {LOOKS, LOOKS}, {10, 150}},
+                              {RANK_MOVING, 20, NULL, {LOOKS, LOOKS}, {10, 10}}};
     CHECK_TEXT(judge(ranks, COUNT(ranks), true, &verdict), "...");
+    buf_free(&verdict);
+}
+
+TEST(two_steps_make_no_slow_rank)
+{
+    struct buf verdict = {0};
+    struct finding ranks[] = {{RANK_MOVING, 2, NULL, {LOOKS, LOOKS}, {90, 90}},
+                              {RANK_MOVING, 2, NULL, {LOOKS, LOOKS}, {90, 90}},
+                              {RANK_MOVING, 0, NULL, {LOOKS, LOOKS}, {0, 0}}};
+    CHECK_TEXT(judge(ranks, COUNT(ranks), true, &verdict), "...");
+    CHECK_HAS(buf_str(&verdict), "too few waits");
     buf_free(&verdict);
 }
 

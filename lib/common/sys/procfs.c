@@ -84,14 +84,14 @@ pid_t *procfs_children(size_t *count)
     return (pid_t *)(void *)pids.data;
 }
 
-struct process *procfs_group(pid_t group, size_t *count)
+static struct process *list_where(pid_t (*id_of)(pid_t), pid_t id, size_t *count)
 {
     struct buf members = {0};
     struct buf status = {0};
     DIR *all = own_entry() == getpid() ? opendir("/proc") : NULL;
     for (struct dirent *entry; all && (entry = readdir(all));) {
         struct process process = {.pid = (pid_t)strtol(entry->d_name, NULL, 10)};
-        if (process.pid <= 0 || getpgid(process.pid) != group ||
+        if (process.pid <= 0 || id_of(process.pid) != id ||
             !read_entry(process.pid, "status", &status))
             continue;
         const char *name = after(&status, "Name:\t");
@@ -105,6 +105,40 @@ struct process *procfs_group(pid_t group, size_t *count)
     buf_free(&status);
     *count = members.failed ? 0 : members.len / sizeof(struct process);
     return (struct process *)(void *)members.data;
+}
+
+struct process *procfs_group(pid_t group, size_t *count)
+{
+    return list_where(getpgid, group, count);
+}
+
+struct process *procfs_session(pid_t session, size_t *count)
+{
+    return list_where(getsid, session, count);
+}
+
+/* Names are compared, since stat() on the process's files could hang on a dead disk. */
+bool procfs_has_open(pid_t pid, const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/fd", (int)pid);
+    DIR *files = opendir(path);
+    bool has = false;
+    for (struct dirent *entry; !has && files && (entry = readdir(files));) {
+        path[max(readlinkat(dirfd(files), entry->d_name, path, sizeof path - 1), 0)] = '\0';
+        has = streq(basename(path), name);
+    }
+    if (files)
+        closedir(files);
+    return has;
+}
+
+bool procfs_sleeps_in(pid_t pid, const char *function)
+{
+    struct buf wchan = {0};
+    bool does = read_process(pid, "wchan", &wchan) && strstr(buf_str(&wchan), function);
+    buf_free(&wchan);
+    return does;
 }
 
 bool procfs_command_has(pid_t pid, const char *text)

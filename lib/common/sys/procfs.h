@@ -24,6 +24,11 @@ static inline bool process_catches(const struct process *process, int signo)
 
 /* The members of a process group, as an array for the caller to free. */
 struct process *procfs_group(pid_t group, size_t *count);
+struct process *procfs_session(pid_t session, size_t *count);
+/* Whether the process has a file of this name open, in any folder. */
+bool procfs_has_open(pid_t pid, const char *name);
+/* Whether the name of the kernel's function in which a thread sleeps holds `function`. */
+bool procfs_sleeps_in(pid_t pid, const char *function);
 /* Whether one of the process's arguments holds `text`. */
 bool procfs_command_has(pid_t pid, const char *text);
 /* Whether the process is a shell, such as one that runs a script. */

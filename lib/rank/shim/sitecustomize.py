@@ -10,13 +10,13 @@ It also gives the process's stacks when the supervisor asks for them; see StackT
 
 from __future__ import annotations
 
-import _thread
 import atexit
 import faulthandler
 import os
 import signal
 import sys
 import time
+from _thread import start_new_thread  # before gevent can make it start a greenlet
 
 TYPE_CHECKING = False  # importing typing would slow every start
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ class StackThread:
     advance, when such a library is imported. Other programs start it when they are first asked.
     """
 
-    LIBRARIES = ("torch", "mpi4py", "jax", "tensorflow", "horovod")
+    LIBRARIES = ("torch.", "mpi4py.", "jax.", "tensorflow.", "horovod.")
 
     def __init__(self, hook_pipe: str) -> None:
         self.fifo = f"{hook_pipe}.stacks"
@@ -158,15 +158,15 @@ class StackThread:
         self.name_file = ""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in self.LIBRARIES:
+        if name.startswith(self.LIBRARIES):
             self.start()
 
     def start(self, *_: object) -> None:
-        if self.started_in == os.getpid():
+        if self.started_in == os.getpid() or not isinstance(start_new_thread, type(len)):
             return
         self.started_in = os.getpid()
         try:
-            _thread.start_new_thread(self.serve, ())
+            start_new_thread(self.serve, ())
         except RuntimeError:
             pass  # Python is exiting, or there is a limit on threads
 
@@ -204,6 +204,7 @@ class StackThread:
 def serve_stacks() -> StackThread:
     thread = StackThread(HOOK_PIPE)
     signal.signal(ASK_SIGNAL, thread.start)
+    signal.siginterrupt(ASK_SIGNAL, False)
     atexit.register(thread.retire)
     # The last resort, for a process that is stuck with the GIL held.
     fifo = os.open(thread.fifo, os.O_RDWR | os.O_NONBLOCK)

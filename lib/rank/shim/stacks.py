@@ -7,17 +7,22 @@ for other ranks.
 
 from __future__ import annotations
 
-import _thread
-import dis
 import gc
 import os
 import sys
+from importlib.machinery import SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import dis
     from types import CodeType, FrameType
 
     Frame = tuple[CodeType, int, int]  # with its line, and the offset of its instruction
+elif "dis" in sys.modules:
+    dis = sys.modules["dis"]
+else:  # an import would run a dis.py that is beside the user's script
+    dis = type(sys)("dis")
+    SourceFileLoader("dis", f"{os.path.dirname(os.__file__)}/dis.py").exec_module(dis)
 
 MOST_FRAMES = 150
 MOST_BYTES = 60000  # a FIFO takes this much without blocking
@@ -55,7 +60,7 @@ def other_threads() -> list[tuple[int, list[Frame]]]:
     finally:
         if pauses_gc:
             gc.enable()
-    del frames[_thread.get_ident()]
+    frames = {ident: frame for ident, frame in frames.items() if frame.f_globals is not globals()}
     return [(ident, walk(frame)) for ident, frame in frames.items()]
 
 
@@ -99,8 +104,9 @@ def effect(instruction: dis.Instruction) -> int:
 
 
 def start_of_call(instructions: list[dis.Instruction], end: int, names: list[str]) -> int:
-    """Goes back over a call's operands, and adds the names in them, but not in inner calls."""
+    """Goes back over a call's operands, and adds the names in the one that is called."""
     at, depth = end, effect(instructions[end])
+    callee_slots = 1 + (sys.version_info >= (3, 11) or instructions[end].opname == "CALL_METHOD")
     while depth < 1 and before(instructions, at) >= 0:
         at = before(instructions, at)
         instruction = instructions[at]
@@ -108,10 +114,10 @@ def start_of_call(instructions: list[dis.Instruction], end: int, names: list[str
             at = start_of_call(instructions, at, [])
             depth += 1
             continue
+        is_in_callee = 1 - depth <= callee_slots
         depth += effect(instruction)
-        if instruction.opname.startswith("LOAD") and instruction.opname != "LOAD_CONST":
-            loaded = instruction.argval
-            names += map(str, loaded if isinstance(loaded, tuple) else [loaded])
+        if is_in_callee and instruction.opname.startswith("LOAD"):
+            names += [instruction.argval] if isinstance(instruction.argval, str) else []
     return at
 
 
@@ -129,16 +135,15 @@ def names_in_call(code: CodeType, offset: int) -> list[str]:
 
 
 def wait_called(code: CodeType, offset: int) -> str:
-    names = names_in_call(code, offset)
+    callee, *owners = names_in_call(code, offset) or [""]
     if "mpi4py.MPI" in sys.modules:
-        suggests_mpi = any(word in name.lower() for name in names for word in MPI_WORDS)
-        for name in names:
-            if name in MPI_CALLS or (name in COMMON_NAMES and suggests_mpi):
-                return name
-    if "torch.distributed" in sys.modules and "wait" in names:  # on an asynchronous collective
-        return "wait"
+        suggests_mpi = any(word in name.lower() for name in owners for word in MPI_WORDS)
+        if callee in MPI_CALLS or (callee in COMMON_NAMES and suggests_mpi):
+            return callee
+    if "torch.distributed" in sys.modules and callee == "wait" and owners != ["os"]:
+        return "wait"  # on an asynchronous collective
     uses_gpu = getattr(sys.modules.get("torch.cuda"), "_initialized", False)
-    return "the GPU" if uses_gpu and GPU_CALLS.intersection(names) else ""
+    return "the GPU" if uses_gpu and callee in GPU_CALLS else ""
 
 
 def describe(title: str, ident: int, frames: list[Frame]) -> str:
@@ -156,8 +161,5 @@ def answer(fifo: str) -> None:
     called = wait_called(frames[0][0], frames[0][2])
     text += f"@calls {called}\n" if called else ""
     body = text.encode(errors="replace")[-MOST_BYTES:]
-    pipe = os.open(fifo, os.O_WRONLY | os.O_NONBLOCK)
-    try:
-        os.write(pipe, b"@stack %d\n%s@end %d\n" % (os.getpid(), body, os.getpid()))
-    finally:
-        os.close(pipe)
+    with open(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0) as pipe:
+        pipe.write(b"@stack %d\n%s@end %d\n" % (os.getpid(), body, os.getpid()))

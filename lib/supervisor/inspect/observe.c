@@ -35,6 +35,7 @@ struct watched {
 
     int64_t began;
     int looks[2], waits[2];
+    int entries;
     bool has_moved;
     bool was_stopped, was_in_disk_sleep; /* at every look */
 };
@@ -66,6 +67,7 @@ static void look(struct watched *watched, int half)
     if (!has_slept && read_stack(watched, &stack)) {
         struct wait wait = wait_of(&stack, state == 'R');
         uint64_t key = stack_key(&stack);
+        watched->entries += *wait.name && !*watched->wait.name;
         if (*watched->wait.name)
             watched->has_moved |= key != watched->key || !*wait.name;
         else if (*wait.name && watched->stack.count)
@@ -197,7 +199,7 @@ static json_t *describe_loader(const struct watched *rank, pid_t pid, int64_t de
 
 static json_t *describe_loaders(const struct watched *rank, pid_t group)
 {
-    struct members members = members_of(group);
+    struct members members = members_with_descendants(group);
     json_t *loaders = json_array();
     int64_t deadline = now_ms() + LOADERS_MS;
     for (size_t i = 0; i < members.count; i++)
@@ -223,7 +225,7 @@ json_t *observe(const struct target *target, struct query query)
 {
     struct readers readers;
     readers_open(&readers, target->fifo, target->search_path, target->program);
-    struct members members = members_of(target->pid);
+    struct members members = members_with_descendants(target->pid);
     struct watched rank = {&readers,
                            open(target->lock, O_RDONLY | O_CREAT | O_CLOEXEC, 0600),
                            members_main(&members, target->pid),
@@ -233,18 +235,18 @@ json_t *observe(const struct target *target, struct query query)
     free(members.list);
 
     if (query.samples)
-        take_samples(&rank, query.samples * SAMPLE_MS);
+        take_samples(&rank, max(query.samples * SAMPLE_MS, STEADY_MS));
     else
         await_movement(&rank);
     if (rank.stack.count && !rank.is_slow)
         add_native_frames(&rank);
     bool is_wrapper_stopped = rank.pid != target->pid && procfs_is_stopped(target->pid);
 
-    json_t *seen = xcheck(
-        json_pack("{sI ss s[ii] s[ii] sb so so}", "rank", (json_int_t)target->rank, "state",
-                  is_wrapper_stopped ? "stopped" : state_of(&rank), "looks", rank.looks[0],
-                  rank.looks[1], "waits", rank.waits[0], rank.waits[1], "has_moved", rank.has_moved,
-                  "place", describe_place(&rank), "loaders", describe_loaders(&rank, target->pid)));
+    json_t *seen = xcheck(json_pack(
+        "{sI ss s[ii] s[ii] si sb so so}", "rank", (json_int_t)target->rank, "state",
+        is_wrapper_stopped ? "stopped" : state_of(&rank), "looks", rank.looks[0], rank.looks[1],
+        "waits", rank.waits[0], rank.waits[1], "entries", rank.entries, "has_moved", rank.has_moved,
+        "place", describe_place(&rank), "loaders", describe_loaders(&rank, target->pid)));
     if (query.kind == QUERY_DUMP && rank.stack.dump.len)
         json_object_set_new(seen, "dump", lines_of(&rank.stack.dump));
     forget(&rank);

@@ -32,6 +32,7 @@ static inline int64_t observe_limit_ms(struct query query)
  *   state     as process_state_name() has it; "stopped" and "disk-sleep" only if that lasted
  *   looks     how many stacks were read, in the first half of the time and in the second
  *   waits     how many of those were waiting for other ranks
+ *   entries   how often it was seen to begin waiting
  *   has_moved whether it has left a wait, or entered one late
  *   place     the last stack: its key, source, stack, own_frames, waits_in and activity
  *   loaders   for each data loader, its state and place

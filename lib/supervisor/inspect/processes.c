@@ -1,6 +1,9 @@
 #include "inspect/processes.h"
 
+#include "core/xalloc.h"
+
 #include <signal.h>
+#include <unistd.h>
 
 #define FORK_SERVER "from multiprocessing.forkserver import"
 
@@ -17,6 +20,22 @@ const struct process *members_parent_of(const struct members *members, const str
         if (members->list[i].pid == child->parent)
             return &members->list[i];
     return NULL;
+}
+
+struct members members_with_descendants(pid_t group)
+{
+    struct members session;
+    session.list = procfs_session(getsid(group), &session.count);
+    struct members members = {xcalloc(session.count + 1, sizeof *members.list)};
+    for (size_t i = 0; i < session.count; i++) {
+        const struct process *ancestor = &session.list[i];
+        for (size_t depth = 0; ancestor && getpgid(ancestor->pid) != group; depth++)
+            ancestor = depth < session.count ? members_parent_of(&session, ancestor) : NULL;
+        if (ancestor)
+            members.list[members.count++] = session.list[i];
+    }
+    free(session.list);
+    return members;
 }
 
 /*
@@ -49,7 +68,15 @@ const struct process *members_trainer_of(const struct members *members,
     return by_server ? members_parent_of(members, parent) : parent;
 }
 
-/* A Python process that has loaded a distributed library is it. Otherwise the largest one is. */
+static bool waits_for_child(pid_t pid)
+{
+    return procfs_sleeps_in(pid, "do_wait");
+}
+
+/*
+ * A Python process that has loaded a distributed library is it, unless it only waits for a child.
+ * Otherwise the largest one is. A fork counts only if its parent waits for it.
+ */
 pid_t members_main(const struct members *members, pid_t rank)
 {
     pid_t best = rank;
@@ -57,11 +84,12 @@ pid_t members_main(const struct members *members, pid_t rank)
     for (size_t i = 0; members->count > 1 && i < members->count; i++) {
         const struct process *process = &members->list[i];
         struct usage usage = procfs_usage(process->pid);
-        if (usage.is_fork || usage.state == 'Z' || members_is_loader(members, process) ||
-            procfs_is_shell(process->pid))
+        if ((usage.is_fork && !waits_for_child(process->parent)) || usage.state == 'Z' ||
+            members_is_loader(members, process) || procfs_is_shell(process->pid))
             continue;
         int64_t score = usage.memory_bytes;
-        if (procfs_thread_named(process->pid, STACK_THREAD))
+        if ((usage.is_fork || procfs_thread_named(process->pid, STACK_THREAD)) &&
+            !waits_for_child(process->pid))
             score += INT64_MAX / 2;
         if (score > best_score) {
             best = process->pid;

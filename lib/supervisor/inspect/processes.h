@@ -13,6 +13,8 @@ struct members {
 };
 
 struct members members_of(pid_t group);
+/* Also those that have made a group of their own, as timeout(1) does. */
+struct members members_with_descendants(pid_t group);
 /* NULL if the parent is not in the group. */
 const struct process *members_parent_of(const struct members *members, const struct process *child);
 bool members_is_loader(const struct members *members, const struct process *process);

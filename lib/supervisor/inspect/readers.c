@@ -32,7 +32,8 @@ enum {
 void readers_open(struct readers *readers, const char *fifo, const char *search_path,
                   const char *program)
 {
-    *readers = (struct readers){fifo ? open(fifo, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1};
+    *readers = (struct readers){fifo ? open(fifo, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1,
+                                fifo ? basename(fifo) : NULL};
     char *wider = xformat("%s:%.*s", search_path ? search_path : "/usr/bin",
                           (int)(basename(program) - program), program);
     if (find_program("py-spy", wider, NULL, &readers->py_spy) < 0)
@@ -68,6 +69,11 @@ static void drain(int fifo)
 static bool has_hook(pid_t pid)
 {
     return procfs_catches(pid, DUMP_SIGNAL) && procfs_program_has(pid, "python");
+}
+
+static bool wakes_on_any_signal(pid_t pid)
+{
+    return procfs_sleeps_in(pid, "sys_pause") || procfs_sleeps_in(pid, "sigsuspend");
 }
 
 static pid_t start_thread(pid_t pid)
@@ -135,14 +141,22 @@ static void name_call_from_source(pid_t pid, struct stack *stack)
 /*
  * faulthandler reads the main thread's frames from a signal handler, which can crash a process that
  * is changing them. It is safe once Python has had time to answer and has not, since the thread is
- * then inside a native call. A process that is starved of CPU has not had that time.
+ * then inside a native call. That is not so if the process is starved of CPU, or if the hook's
+ * thread has run and failed. faulthandler keeps the FIFO's number, which a program may have reused.
  */
-static bool force_dump(int fifo, pid_t pid, pid_t thread, struct stack *stack)
+static bool can_force_dump(const struct readers *readers, pid_t pid, pid_t thread)
+{
+    bool is_in_doubt =
+        thread ? procfs_usage(thread).state != 'S' || procfs_sleeps_in(thread, "sigtimedwait")
+               : procfs_pending_signals(pid) >> (ASK_SIGNAL - 1) & 1;
+    return !is_in_doubt && procfs_usage(pid).state != 'D' && has_hook(pid) &&
+           procfs_has_open(pid, readers->fifo_name);
+}
+
+static bool force_dump(int fifo, pid_t pid, struct stack *stack)
 {
     struct buf text = {0};
-    bool is_starved = thread ? procfs_usage(thread).state != 'S'
-                             : procfs_pending_signals(pid) >> (ASK_SIGNAL - 1) & 1;
-    if (is_starved || !has_hook(pid) || !signal_thread(pid, pid, DUMP_SIGNAL))
+    if (!signal_thread(pid, pid, DUMP_SIGNAL))
         return false;
     for (int64_t wait = DUMP_MS; read_more(fifo, &text, now_ms() + wait);)
         wait = DUMP_QUIET_MS;
@@ -158,13 +172,13 @@ bool read_by_hook(const struct readers *readers, pid_t pid, pid_t *thread, struc
     if (readers->fifo < 0 || procfs_is_stopped(pid))
         return false;
     if (!*thread && !(*thread = procfs_thread_named(pid, STACK_THREAD))) {
-        if (!has_hook(pid))
+        if (!has_hook(pid) || wakes_on_any_signal(pid))
             return false;
         *thread = start_thread(pid);
     }
     drain(readers->fifo);
     return (*thread && ask_thread(readers->fifo, pid, *thread, stack)) ||
-           (procfs_usage(pid).state != 'D' && force_dump(readers->fifo, pid, *thread, stack));
+           (can_force_dump(readers, pid, *thread) && force_dump(readers->fifo, pid, stack));
 }
 
 /* ---- Other programs ------------------------------------------------------------------------ */
@@ -209,11 +223,14 @@ bool read_by_py_spy_unpaused(const struct readers *readers, pid_t pid, struct st
     return run_py_spy(readers, pid, 0, "--nonblocking", stack);
 }
 
-/* gdb gets no variables, so it neither fetches symbols from a server nor runs the user's scripts.
+/*
+ * gdb gets no variables, so it neither fetches symbols from a server nor runs the user's scripts.
+ * Of Python it would show only the interpreter, after pausing it for seconds to load its libraries.
  */
 bool read_by_gdb(const struct readers *readers, pid_t pid, struct stack *stack)
 {
-    if (!readers->gdb.len || !can_pause(pid) || procfs_is_shell(pid))
+    if (!readers->gdb.len || !can_pause(pid) || procfs_is_shell(pid) ||
+        procfs_program_has(pid, "python"))
         return false;
     struct buf text = {0};
     char *number = xformat("%d", (int)pid);

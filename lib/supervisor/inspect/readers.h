@@ -11,6 +11,7 @@
 /* What a rank's processes can be read with. An empty path is a tool that is not there. */
 struct readers {
     int fifo; /* on which the Python hook answers, or -1 */
+    const char *fifo_name;
     struct buf py_spy, gdb;
 };
 

@@ -12,6 +12,8 @@ static const double SLOW_RATIO = 1.15;
 static const double SLOW_RATIO_IN_EACH_HALF = 1.05;
 static const double LEAST_GAP = 0.05; /* of the whole time */
 static const double STANDARD_ERRORS = 3;
+/* Over fewer steps, any rank can be the last each time by chance. */
+static const int FEWEST_ENTRIES = 6;
 
 struct jury {
     struct finding *ranks;
@@ -203,8 +205,21 @@ static bool is_slow(const struct finding *finding, double typical, const double 
            busy_share(finding, 1) >= SLOW_RATIO_IN_EACH_HALF * in_half[1];
 }
 
+static bool has_seen_enough_steps(const struct jury *jury)
+{
+    for (int rank = 0; rank < jury->count; rank++)
+        if (jury->ranks[rank].entries >= FEWEST_ENTRIES)
+            return true;
+    return false;
+}
+
 static void judge_pace(struct jury *jury)
 {
+    if (!has_seen_enough_steps(jury)) {
+        buf_puts(jury->verdict, "No suspect: too few waits were seen to compare the ranks. Take "
+                                "enough samples to cover ten steps of the job.");
+        return;
+    }
     double typical = typical_busy_share(jury, WHOLE);
     double in_half[] = {typical_busy_share(jury, 0), typical_busy_share(jury, 1)};
     double shares = 0;

@@ -17,6 +17,7 @@ enum condition {
 
 struct finding {
     enum condition condition;
+    int entries;            /* how often it began to wait */
     const char *waits_in;   /* for RANK_WAITING */
     int looks[2], waits[2]; /* in each half of the time */
     bool is_suspect;

@@ -31,6 +31,7 @@ static int count_in(const json_t *seen, const char *key, size_t half)
 static struct finding finding_of(const char *state, const json_t *seen)
 {
     struct finding finding = {.waits_in = js_field(json_object_get(seen, "place"), "waits_in")};
+    finding.entries = (int)json_integer_value(json_object_get(seen, "entries"));
     for (size_t half = 0; half < 2; half++) {
         finding.looks[half] = count_in(seen, "looks", half);
         finding.waits[half] = count_in(seen, "waits", half);

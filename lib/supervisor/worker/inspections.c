@@ -54,7 +54,7 @@ static void answer(void *arg)
 
 static void begin_measuring(struct probe *probe)
 {
-    struct members members = members_of(probe->target.pid);
+    struct members members = members_with_descendants(probe->target.pid);
     probe->main = members_main(&members, probe->target.pid);
     probe->before = procfs_usage(probe->main);
     free(members.list);

@@ -17,7 +17,7 @@ class Probe:
 
     def __call__(self, *args, **keywords):
         frame = sys._getframe(1)
-        found.append(sorted(stacks["names_in_call"](frame.f_code, frame.f_lasti)))
+        found.append(stacks["names_in_call"](frame.f_code, frame.f_lasti))
         return self
 
 
@@ -32,6 +32,8 @@ def main(comm, x, yes):
         dest=1,
     )
     x(*[comm.gather(1)])
+    x.sleep(yes.real, comm.wait)
+    x(comm.wait, wait=yes)
     return comm.Wait(1 if yes else 2)
 
 
