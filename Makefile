@@ -33,7 +33,7 @@ SONAME  := libmpiboot.so.0
 # Each line is a folder under lib/ and its parts. A part includes only common's, and those before it.
 LAYERS_common     := base sys config hosts ssh mpirun proto bench view
 LAYERS_libmpiboot := query job train loader
-LAYERS_supervisor := tls core output preflight plan sweep tasks inspect worker leader engine
+LAYERS_supervisor := tls core output preflight plan sweep tasks inspect sync worker leader engine
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 layers  = $(call objects,$(LAYERS_$(1):%=lib/$(1)/%/*.c))
@@ -56,7 +56,7 @@ PMIX_FLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --
 
 HELPER_DIR := $(BUILD)/lib/mpiboot
 PMIX       := $(HELPER_DIR)/mpiboot-pmix
-PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo bench)
+PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper logs rsh demo bench)
 MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so one_address.so finalize.so dataloader.so \
                           collectives-openmpi.so collectives-mpich.so)
 HOOK       := $(addprefix $(HELPER_DIR)/python/,sitecustomize.py dataloader.py stacks.py)
@@ -120,7 +120,7 @@ $(BUILD)/bin/mpiboot: $(call objects,lib/cli/*.c) $(BUILD)/lib/libmpiboot.so
 # Each takes only the objects that it uses, so a keeper loads nothing but libc.
 $(HELPER_DIR)/mpiboot-supervisor: $(call objects,lib/supervisor/main.c)
 $(HELPER_DIR)/mpiboot-rsh: $(call objects,lib/supervisor/rsh_agent.c)
-$(filter %-keeper %-demo %-bench,$(PROGRAMS)): $(HELPER_DIR)/mpiboot-%: $(BUILD)/obj/lib/rank/%.o
+$(filter %-keeper %-logs %-demo %-bench,$(PROGRAMS)): $(HELPER_DIR)/mpiboot-%: $(BUILD)/obj/lib/rank/%.o
 $(PROGRAMS): $(INTERNALS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $(filter %.o,$^) $(INTERNALS) $(TLS_LIBS) $(LIBS)

@@ -117,8 +117,9 @@ enum {
     MPIBOOT_FOR_READINESS = 2,
     MPIBOOT_FOR_ARGV = 4,
     MPIBOOT_FOR_JOB = 8,
-    MPIBOOT_FOR_BENCH = 16, /* beside those for any job */
-    MPIBOOT_FOR_SWEEP = 32  /* likewise */
+    MPIBOOT_FOR_BENCH = 16,   /* beside those for any job */
+    MPIBOOT_FOR_SWEEP = 32,   /* likewise */
+    MPIBOOT_FOR_TORCHRUN = 64 /* likewise, for a job that stands in for torchrun */
 };
 
 typedef struct mpiboot_option {

@@ -1,6 +1,8 @@
 /* Flags, read straight from the option table. The first word that is no flag begins the program. */
 #include "cli/cli.h"
 
+#include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct flag {
@@ -47,6 +49,18 @@ static const mpiboot_option *recognise(struct flag *flag, const char *arg)
     return option && option->value_name ? option : NULL;
 }
 
+/* Names the command for another launcher's flag. NULL if the flag is none. */
+static const char *hint_of_launcher(const struct command *command, const char *arg)
+{
+    if (command != &command_run)
+        return NULL;
+    if (is_torchrun_flag(arg))
+        return "it is torchrun's, and mpiboot torchrun takes torchrun's whole line; see its --help";
+    if (is_mpirun_flag(arg))
+        return "it is mpirun's, and mpiboot mpirun takes mpirun's whole line; see its --help";
+    return NULL;
+}
+
 static int refuse_unknown(const struct invocation *invocation, const struct flag *flag)
 {
     mpiboot_error *error = NULL;
@@ -64,6 +78,9 @@ static int take_flag(struct invocation *invocation, char ***args)
     const char *arg = *(*args)++;
     struct flag flag;
     const mpiboot_option *option = recognise(&flag, arg);
+    const char *hint = hint_of_launcher(command, arg);
+    if (hint && (!option || !command_takes(command, option)))
+        return complain(STATUS_BAD_INPUT, hint, "unknown option %.*s", (int)strcspn(arg, "="), arg);
     if (!option)
         return refuse_unknown(invocation, &flag);
     if (option->secret)
@@ -80,11 +97,28 @@ static int take_flag(struct invocation *invocation, char ***args)
                             option->value_name);
         flag.value = *(*args)++;
     }
+    return set_option(invocation->config, option->name, "%s", flag.value ? flag.value : "true");
+}
+
+int set_option(mpiboot_config *config, const char *name, const char *fmt, ...)
+{
+    char *value;
+    va_list args;
+    va_start(args, fmt);
+    int made = vasprintf(&value, fmt, args);
+    va_end(args);
+    if (made < 0)
+        return complain(STATUS_FAULT, "", "out of memory");
     mpiboot_error *error = NULL;
-    if (mpiboot_config_set(invocation->config, option->name, flag.value ? flag.value : "true",
-                           &error) < 0)
-        return complain_of(error);
-    return 0;
+    int status = mpiboot_config_set(config, name, value, &error) < 0 ? complain_of(error) : 0;
+    free(value);
+    return status;
+}
+
+int set_default(mpiboot_config *config, const char *name, const char *value)
+{
+    const char *given = getenv(variable_named("MPIBOOT_", name).name);
+    return given && *given ? 0 : set_option(config, name, "%s", value);
 }
 
 int take_program(struct invocation *invocation, char **args)

@@ -19,6 +19,8 @@ static int run(const struct invocation *invocation)
 const struct command command_argv = {
     .name = "argv",
     .summary = "print a stand-alone mpirun command",
+    .example = "mpiboot argv -H a:2,b:2 -- python3 train.py",
+    .usual = "--hosts --np --env --profile",
     .details = "Prints an mpirun command that runs PROGRAM on the hosts over plain ssh, as one "
                "line that a shell reads back unchanged. It starts no job.",
     .uses = MPIBOOT_FOR_ARGV,

@@ -59,6 +59,8 @@ static int bench(const struct invocation *invocation)
 const struct command command_bench = {
     .name = "bench",
     .summary = "time a collective, or the links between all hosts",
+    .example = "mpiboot bench -H a:2,b:2 -b 8 -e 64M -f 2",
+    .usual = "--hosts --collective --minbytes --maxbytes --stepfactor --pairs",
     .details =
         "Times an MPI collective in host memory, checks its results, and prints nccl-tests' table. "
         "The sizes are given as there, as in -b 8 -e 1G -f 2, but -n and -i are mpiboot's own: use "

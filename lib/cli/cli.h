@@ -7,6 +7,10 @@
 
 enum { STATUS_BAD_INPUT = 2, STATUS_FAULT = 125, STATUS_NOT_FOUND = 127, STATUS_SIGNAL = 128 };
 
+#define OURS_ARE_VARIABLES "mpiboot's own options are variables here, such as MPIBOOT_SYNC"
+#define OURS_ARE_VARIABLES_SENTENCE \
+    "The options of mpiboot run can be given as variables, such as MPIBOOT_SYNC for --sync."
+
 struct invocation {
     const struct command *command;
     mpiboot_config *config;
@@ -30,10 +34,13 @@ struct own_flag {
 struct command {
     const char *name;
     const char *summary;
+    const char *example;
     const char *details;
-    int uses; /* the options that it takes: MPIBOOT_FOR_* bits */
+    const char *usual; /* the flags that most people need, with blanks between; or NULL */
+    int uses;          /* the options that it takes: MPIBOOT_FOR_* bits */
     enum { NO_PROGRAM, NEEDS_PROGRAM, MAY_HAVE_PROGRAM, MAY_NAME_JOB } program;
     bool takes_json;
+    bool reads_terminal;
     /* Only a command with flags of its own has these two. Otherwise they are NULL. */
     int (*parse)(struct invocation *invocation, char **args);
     bool (*flag_at)(size_t index, struct own_flag *out); /* false past the last */
@@ -41,8 +48,8 @@ struct command {
 };
 
 extern const struct command command_run, command_demo, command_hosts, command_wait, command_argv,
-    command_train, command_horovodrun, command_doctor, command_bench, command_sweep, command_status,
-    command_stacks, command_stop;
+    command_train, command_torchrun, command_mpirun, command_horovodrun, command_doctor,
+    command_bench, command_sweep, command_status, command_stacks, command_stop;
 
 /* commands.c. The table ends with NULL, which is also what an unknown name finds. */
 extern const struct command *const commands[];
@@ -57,16 +64,26 @@ bool has_word(const char *words, const char *separators, const char *word);
 struct variable {
     char name[64];
 };
+struct variable variable_named(const char *prefix, const char *flag_name);
 struct variable variable_of(const mpiboot_option *option);
 bool is_on_by_default(const mpiboot_option *option);
 
 /* arguments.c. Fills in the invocation; returns 0, or a status after saying what is wrong. */
 int parse_arguments(struct invocation *invocation, char **args);
 int take_program(struct invocation *invocation, char **args);
+/* These return 0, or a status after complaining. A default yields to the option's variable. */
+int set_option(mpiboot_config *config, const char *name, const char *fmt, ...)
+    __attribute__((format(printf, 3, 4)));
+int set_default(mpiboot_config *config, const char *name, const char *value);
+
+/* torchrun_flags.c and mpirun_flags.c. `arg` has its dashes, and may have its value. */
+bool is_torchrun_flag(const char *arg);
+bool is_mpirun_flag(const char *arg);
 
 /* run.c. Starts a job, passes signals on to it, and returns its status. */
 typedef int job_starter(mpiboot_job **out, const mpiboot_config *config, mpiboot_error **err);
 int see_job_through(job_starter *start, const struct invocation *invocation);
+int run_job(const struct invocation *invocation);
 
 /* help.c */
 void print_overview(FILE *out);

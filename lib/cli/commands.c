@@ -17,6 +17,8 @@ const struct command *const commands[] = {
     &command_hosts,
     &command_wait,
     &command_argv,
+    &command_torchrun,
+    &command_mpirun,
     &command_horovodrun,
     NULL,
 };

@@ -9,6 +9,8 @@ static int doctor(const struct invocation *invocation)
 const struct command command_doctor = {
     .name = "doctor",
     .summary = "compare the hosts, try every pair, and name what is wrong",
+    .example = "mpiboot doctor -H a,b,c -- python3 train.py",
+    .usual = "--hosts --join --timeout",
     .details =
         "Compares the hosts, and PROGRAM on them without running it, and shows the odd one out "
         "with a fix. Then it checks that every pair of hosts can exchange data, and runs a real "

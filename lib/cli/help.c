@@ -50,13 +50,35 @@ static void print_option(const mpiboot_option *option)
     print_entry(column, option->help, option->value_name ? option->fallback : NULL);
 }
 
-static void print_own_flags(const struct command *command)
+static void print_own_flag(const struct own_flag *flag)
+{
+    print_entry(printf("  %s%s%s", flag->name, flag->value_name ? " " : "",
+                       flag->value_name ? flag->value_name : ""),
+                flag->help, NULL);
+}
+
+static void print_named(const struct command *command, const char *name)
 {
     struct own_flag flag;
-    for (size_t i = 0; command->flag_at(i, &flag); i++)
-        print_entry(printf("  %s%s%s", flag.name, flag.value_name ? " " : "",
-                           flag.value_name ? flag.value_name : ""),
-                    flag.help, NULL);
+    for (size_t i = 0; command->flag_at && command->flag_at(i, &flag); i++)
+        if (strcmp(flag.name, name) == 0)
+            print_own_flag(&flag);
+    const mpiboot_option *option;
+    for (size_t i = 0; (option = mpiboot_option_at(i)); i++)
+        if (command_takes(command, option) && strcmp(option->name, name + 2) == 0)
+            print_option(option);
+}
+
+static void print_usual(const struct command *command)
+{
+    printf("The options that most people need:\n");
+    const char *at = command->usual;
+    for (int len; (len = next_word(&at, " ")); at += len) {
+        char name[64];
+        snprintf(name, sizeof name, "%.*s", len, at);
+        print_named(command, name);
+    }
+    putchar('\n');
 }
 
 static void print_options(const struct command *command)
@@ -80,14 +102,18 @@ static void print_options(const struct command *command)
 
 void print_help(const struct command *command)
 {
-    printf("usage: mpiboot %s [options]%s\n\n", command->name, command_operands(command));
+    printf("usage: mpiboot %s [options]%s\n\nExample:\n  %s\n\n", command->name,
+           command_operands(command), command->example);
+    if (command->usual)
+        print_usual(command);
     print_wrapped(command->details, 0, 0);
-    printf("\n\n");
+    printf("\n\nAll options:\n");
     print_entry(printf("  -h, --help"), "show this", NULL);
     if (command->takes_json)
         print_entry(printf("  --json"), "print the result as JSON", NULL);
-    if (command->flag_at)
-        print_own_flags(command);
+    struct own_flag flag;
+    for (size_t i = 0; command->flag_at && command->flag_at(i, &flag); i++)
+        print_own_flag(&flag);
     if (command->uses)
         print_options(command);
 }
@@ -95,7 +121,8 @@ void print_help(const struct command *command)
 void print_overview(FILE *out)
 {
     fputs("usage: mpiboot COMMAND [options]\n\n"
-          "Runs a distributed job with one command on every host, and ends with it.\n\n",
+          "Runs a distributed job with one command on every host, and ends with it.\n\n"
+          "Example:\n    mpiboot run -n 2 -- python3 train.py\n\n",
           out);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-12s%s\n", (*command)->name, (*command)->summary);

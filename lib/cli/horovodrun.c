@@ -153,12 +153,6 @@ static int read_config_file(struct given *from_file, const char *path)
     return status;
 }
 
-static int set(mpiboot_config *config, const char *name, const char *value)
-{
-    mpiboot_error *error = NULL;
-    return mpiboot_config_set(config, name, value, &error) < 0 ? complain_of(error) : 0;
-}
-
 static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
 {
     const struct horovod_flag *flag = &horovod_flags[row];
@@ -166,14 +160,8 @@ static int apply_flag(mpiboot_config *config, struct given *given, size_t row)
     if (!flag->target || !given->values[row] || !enabler || !*enabler || strcmp(enabler, "0") == 0)
         return 0;
     if (flag->kind >= HVD_OPTION)
-        return set(config, flag->target, given->values[row]);
-
-    char *variable;
-    if (asprintf(&variable, "%s=%s", flag->target, given->values[row]) < 0)
-        return complain(STATUS_FAULT, "", "out of memory");
-    int status = set(config, "env", variable);
-    free(variable);
-    return status;
+        return set_option(config, flag->target, "%s", given->values[row]);
+    return set_option(config, "env", "%s=%s", flag->target, given->values[row]);
 }
 
 static int apply(mpiboot_config *config, struct given *given)
@@ -188,9 +176,9 @@ static int apply(mpiboot_config *config, struct given *given)
     bool has_hosts = *value_of(given, "hosts") || *value_of(given, "hostfile") ||
                      getenv("LSB_JOBID") || getenv("MPIBOOT_HOSTS") || getenv("MPIBOOT_HOSTFILE") ||
                      getenv("MPIBOOT_SOURCE");
-    if (set(config, "profile", "horovod") || set(config, "env", "*") ||
-        (timeout && set(config, "timeout", timeout)) ||
-        (!has_hosts && set(config, "source", "local")))
+    if (set_option(config, "profile", "horovod") || set_option(config, "env", "*") ||
+        (timeout && set_option(config, "timeout", "%s", timeout)) ||
+        (!has_hosts && set_option(config, "source", "local")))
         return STATUS_BAD_INPUT;
 
     /*
@@ -201,7 +189,7 @@ static int apply(mpiboot_config *config, struct given *given)
     static const char *const names[] = {"NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", NULL};
     int status = 0;
     for (const char *const *name = names; status == 0 && !has_interface && *name; name++)
-        status = getenv(*name) ? set(config, "env", *name) : 0;
+        status = getenv(*name) ? set_option(config, "env", "%s", *name) : 0;
     for (size_t row = 0; status == 0 && horovod_flags[row].name; row++)
         status = apply_flag(config, given, row);
     return status;
@@ -235,19 +223,16 @@ static int parse(struct invocation *invocation, char **args)
     return status;
 }
 
-static int run(const struct invocation *invocation)
-{
-    return command_run.run(invocation);
-}
-
 const struct command command_horovodrun = {
     .name = "horovodrun",
     .summary = "run a job from horovodrun's own command line",
-    .details =
-        "Takes horovodrun's flags, in MPI mode, and runs the job as mpiboot run does. Our own "
-        "options can be given as variables, such as MPIBOOT_GRACE.",
+    .example = "mpiboot horovodrun -np 4 -H a:2,b:2 python3 train.py",
+    .details = "Takes horovodrun's flags, in MPI mode, and runs the job as mpiboot run "
+               "does. " OURS_ARE_VARIABLES_SENTENCE,
+    .usual = "-np -H --hostfile -p --verbose",
     .program = NEEDS_PROGRAM,
+    .reads_terminal = true,
     .parse = parse,
     .flag_at = horovod_flag_at,
-    .run = run,
+    .run = run_job,
 };

@@ -23,6 +23,8 @@ static int run(const struct invocation *invocation)
 const struct command command_hosts = {
     .name = "hosts",
     .summary = "show the hosts that discovery finds",
+    .example = "mpiboot hosts -H 'gpu[01-04]:8' --format openmpi",
+    .usual = "--hosts --hostfile --format",
     .details = "Shows the hosts that mpiboot run would use, in rank order. It touches no network.",
     .uses = MPIBOOT_FOR_HOSTS,
     .takes_json = true,

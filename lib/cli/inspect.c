@@ -133,6 +133,7 @@ static bool stacks_flag_at(size_t index, struct own_flag *out)
 const struct command command_status = {
     .name = "status",
     .summary = "show a running job's hosts and ranks",
+    .example = "mpiboot status --watch",
     .details = "Shows a running job's state, its hosts, and each rank's process. A large job gets "
                "a summary, with only the ranks that stand out. " ABOUT_JOB,
     .program = MAY_NAME_JOB,
@@ -145,6 +146,7 @@ const struct command command_status = {
 const struct command command_stacks = {
     .name = "stacks",
     .summary = "show where each rank is, and which one is stuck or slow",
+    .example = "mpiboot stacks --samples 20",
     .details = "Shows the ranks' stacks, grouped, and names the ranks that the others are waiting "
                "for, if the evidence decides that. The job goes on. " ABOUT_JOB,
     .program = MAY_NAME_JOB,
@@ -157,6 +159,7 @@ const struct command command_stacks = {
 const struct command command_stop = {
     .name = "stop",
     .summary = "stop a running job gracefully",
+    .example = "mpiboot stop",
     .details = "Stops the job for good, on all its hosts, which exit 143. The ranks get the stop "
                "signal and their grace. It exits 0 once the job has ended. " ABOUT_JOB,
     .program = MAY_NAME_JOB,

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static int invoke(const struct command *command, char **args)
 {
@@ -11,7 +12,11 @@ static int invoke(const struct command *command, char **args)
         return complain_of(error);
     mpiboot_config_set_listener(invocation.config, show_event, NULL);
 
-    int status = (command->parse ? command->parse : parse_arguments)(&invocation, args);
+    /* A job that starts in the background gets no input, or a rank that reads would hang. */
+    bool has_terminal = command->reads_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp();
+    int status = has_terminal ? set_default(invocation.config, "stdin-rank", "0") : 0;
+    if (status == 0)
+        status = (command->parse ? command->parse : parse_arguments)(&invocation, args);
     if (invocation.help)
         print_help(command);
     else if (status == 0)

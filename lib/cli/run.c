@@ -82,7 +82,7 @@ int see_job_through(job_starter *start, const struct invocation *invocation)
     return status;
 }
 
-static int run(const struct invocation *invocation)
+int run_job(const struct invocation *invocation)
 {
     return see_job_through(mpiboot_job_start, invocation);
 }
@@ -95,6 +95,8 @@ static int demo(const struct invocation *invocation)
 const struct command command_run = {
     .name = "run",
     .summary = "find the hosts, wait for them, and run a program on every slot",
+    .example = "mpiboot run -H a:2,b:2 --sync . -- python3 train.py",
+    .usual = "--hosts --slots --np --env --sync --join --max-restarts --spares --dry-run",
     .details =
         "Finds the hosts, waits for them, runs PROGRAM as the ranks of a job, and ends with "
         "it. Every host exits with the same status: 0; that of the first rank to fail; 128+N if "
@@ -103,12 +105,15 @@ const struct command command_run = {
     .uses = MPIBOOT_FOR_JOB,
     .program = NEEDS_PROGRAM,
     .takes_json = true,
-    .run = run,
+    .reads_terminal = true,
+    .run = run_job,
 };
 
 const struct command command_demo = {
     .name = "demo",
     .summary = "run the built-in collectives that way, and check their results",
+    .example = "mpiboot demo -H a:2,b:2",
+    .usual = "--hosts --slots --np",
     .details =
         "Runs a job as mpiboot run does, whose ranks count each other and try point to point, "
         "broadcast, gather and allreduce. It fails if any result is wrong.",

@@ -9,6 +9,8 @@ static int sweep(const struct invocation *invocation)
 const struct command command_sweep = {
     .name = "sweep",
     .summary = "run a program in several environments, and compare them",
+    .example = "mpiboot sweep --variant base --variant tree:NCCL_ALGO=Tree -- ./bench",
+    .usual = "--variant --hosts --repeats --csv",
     .details =
         "Runs PROGRAM under each --variant in turn, on one set of links, and prints the variants "
         "side by side with median, spread and ratio to the first. It compares bus bandwidth if "

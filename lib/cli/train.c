@@ -9,6 +9,8 @@ static int train(const struct invocation *invocation)
 const struct command command_train = {
     .name = "train",
     .summary = "be the entry point of a SageMaker training image",
+    .example = "SAGEMAKER_PROGRAM=train.py mpiboot train",
+    .usual = "--slots --env --max-restarts",
     .details =
         "Runs the training job that /opt/ml (or SAGEMAKER_BASE_DIR) describes, as mpiboot run "
         "would. The script is named by SAGEMAKER_PROGRAM or the hyperparameter sagemaker_program, "

@@ -56,6 +56,8 @@ static int run(const struct invocation *invocation)
 const struct command command_wait = {
     .name = "wait",
     .summary = "wait until SSH is ready on every host",
+    .example = "mpiboot wait -H a,b,c --timeout 5m",
+    .usual = "--hosts --timeout --ssh-port --ssh-key",
     .details =
         "Polls sshd on all hosts at once, and shows how far each got. It exits 0 when all are "
         "ready, 124 at the time-out, and 125 if a host can never become ready.",

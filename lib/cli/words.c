@@ -18,13 +18,18 @@ bool has_word(const char *words, const char *separators, const char *word)
     return false;
 }
 
-struct variable variable_of(const mpiboot_option *option)
+struct variable variable_named(const char *prefix, const char *flag_name)
 {
     struct variable variable;
-    snprintf(variable.name, sizeof variable.name, "MPIBOOT_%s", option->name);
+    snprintf(variable.name, sizeof variable.name, "%s%s", prefix, flag_name);
     for (char *c = variable.name; *c; c++)
         *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
     return variable;
+}
+
+struct variable variable_of(const mpiboot_option *option)
+{
+    return variable_named("MPIBOOT_", option->name);
 }
 
 bool is_on_by_default(const mpiboot_option *option)

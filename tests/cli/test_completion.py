@@ -76,6 +76,8 @@ def typed(tmp_path):
         ("horovodrun --log-level W\t", "horovodrun --log-level WARNING"),
         ("horovodrun -np 2 --config-file my\t", "horovodrun -np 2 --config-file 'my hosts'"),
         ("horovodrun --mpi xyz\t", "horovodrun --mpi xyzzy-solver"),
+        ("torchrun --rdzv-b\tc\t", "torchrun --rdzv-backend c10d"),
+        ("mpirun --map\t", "mpirun --map-by"),
         ("horovodrun --jsr\t", "horovodrun --jsr"),
     ],
 )
@@ -85,7 +87,7 @@ def test_tab(typed, keys, line):
 
 def test_every_choice_is_offered(typed):
     assert typed(f"hosts --format {INSERT_ALL}")[2:] == ["hydra", "openmpi", "table"]
-    assert typed(f"hosts --slots={INSERT_ALL}")[1:] == ["--slots=cpu", "gpu"]
+    assert typed(f"hosts --slots={INSERT_ALL}")[1:] == ["--slots=auto", "cpu", "gpu"]
 
 
 def test_where_bash_does_not_split_at_the_equals_sign(typed):
@@ -95,7 +97,7 @@ def test_where_bash_does_not_split_at_the_equals_sign(typed):
 def test_each_command_is_offered_with_just_the_options_in_its_help(typed, mpiboot):
     commands = re.findall(r"^  ([a-z]+) ", mpiboot("--help").out, re.MULTILINE)
     assert set(typed(INSERT_ALL)) == {*commands, "help", "--help", "--version"}
-    for command in set(commands) - {"horovodrun"}:
+    for command in set(commands) - {"horovodrun", "mpirun"}:
         page = mpiboot(command, "--help").out.replace("[no-]", "")
         listed = re.findall(r"^  (?:-\w+, )*(--[\w-]+)", page, re.MULTILINE)
         offered = typed(f"{command} --{INSERT_ALL}")[1:]

@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+from itertools import takewhile
+import shlex
 import subprocess
 
 import pytest
@@ -114,6 +116,7 @@ def test_help_covers_every_option(mpiboot):
     commands = re.findall(r"^  ([a-z]+) ", mpiboot("--help").out, re.MULTILINE)
     assert {"run", "demo", "hosts", "wait", "argv"} <= set(commands) and len(names) > 30
 
+    names -= {"as-torchrun"}  # which the command of that name sets
     pages = [mpiboot(command, "--help").out for command in commands]
     assert names <= set(re.findall(r"--(?:\[no-\])?([a-z-]+)", "".join(pages)))
     assert all(len(line) <= 80 for page in pages for line in page.splitlines())
@@ -146,3 +149,30 @@ def test_ranks_that_each_think_they_are_alone_fail_the_demo(mpiboot):
     demo = BUILD / "lib/mpiboot/mpiboot-demo"
     result = mpiboot("run", "-n", "2", "sh", "-c", script, demo, status=1)
     assert "MPI counts 1 of the 2 ranks" in result.last_words
+
+
+def test_help_leads_with_an_example_that_is_accepted(mpiboot):
+    for command in re.findall(r"^  ([a-z]+) ", mpiboot("--help").out, re.MULTILINE):
+        page = mpiboot(command, "--help").out
+        assert page.splitlines()[2] == "Example:"
+        words = shlex.split(page.splitlines()[3])
+        words = words[words.index("mpiboot") + 1 :]
+        flags = takewhile(lambda word: word not in ("--", "python3", "train.py"), words)
+        assert mpiboot(*flags, "--help").out == page
+        usual, rest = page.split("All options:")
+        listed = set(re.findall(r"^  (-.*?)(?:  |$)", usual, re.MULTILINE))
+        assert all(f"\n  {flag}" in rest for flag in listed)
+        assert listed or command in ("status", "stacks", "stop")
+
+
+@pytest.mark.parametrize(
+    ("flag", "launcher"),
+    [
+        *((flag, "torchrun") for flag in "--nnodes --nproc_per_node=2 --standalone -m".split()),
+        *((flag, "torchrun") for flag in "--tee --node-rank --rdzv-id".split()),
+        *((flag, "mpirun") for flag in "-mca --bind-to -N --allow-run-as-root --host".split()),
+    ],
+)
+def test_another_launchers_flag_names_its_command(mpiboot, flag, launcher):
+    refusal = mpiboot("run", flag, "2", "true", status=2).last_words
+    assert f"mpiboot {launcher} takes" in refusal and "--pods" not in refusal

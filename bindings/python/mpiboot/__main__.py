@@ -12,6 +12,8 @@ def main() -> None:
     name, args = "bin/mpiboot", sys.argv[1:]
     if args[:1] == ["--supervisor"]:  # from the script of that name, on a pushed host
         name, args = "lib/mpiboot/mpiboot-supervisor", args[1:]
+    if args[:1] == ["torchrun"]:  # torchrun runs scripts with the Python that it is installed in
+        os.environ.setdefault("PYTHON_EXEC", sys.executable)
     try:
         open_library()  # the loader would not say which package is missing
         path = program(name)

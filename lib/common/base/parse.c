@@ -139,3 +139,25 @@ bool parse_signal(const char *text, int64_t *signo)
     *signo = upwards ? SIGRTMIN + offset : SIGRTMAX - offset;
     return true;
 }
+
+static bool is_streams(const char *text)
+{
+    return *text >= '0' && *text <= '3' && (!text[1] || text[1] == ',');
+}
+
+bool parse_streams(const char *text, int64_t local_rank, int64_t *bits)
+{
+    bool is_for_all = is_streams(text) && !text[1];
+    *bits = is_for_all ? *text - '0' : 0;
+    for (const char *at = text; !is_for_all; at += 3) {
+        size_t digits = strspn(at, "0123456789");
+        int64_t rank = strtoll(at, NULL, 10);
+        at += digits;
+        if (!digits || *at != ':' || !is_streams(at + 1))
+            return false;
+        *bits = rank == local_rank ? at[1] - '0' : *bits;
+        if (!at[2])
+            break;
+    }
+    return true;
+}

@@ -11,5 +11,7 @@ bool parse_duration(const char *text, int64_t *ms);
 bool parse_size(const char *text, int64_t *bytes);
 /* Reads a list such as "0,4-7", and says whether `number` is in it. */
 bool parse_ranges(const char *text, int64_t number, bool *found);
+/* Reads torchrun's "3" or "0:1,1:2", and gives a local rank's bits: 1 is stdout, and 2 stderr. */
+bool parse_streams(const char *text, int64_t local_rank, int64_t *bits);
 /* A signal's number, or its name in any case, with or without SIG: 15, term, SIGRTMIN+1. */
 bool parse_signal(const char *text, int64_t *signo);

@@ -17,7 +17,7 @@ enum { MAX_NESTING = 1000, MAX_SHOWN = 200 };
 int option_find(const char *name, mpiboot_error **err)
 {
     const char *closest = NULL;
-    size_t nearest = strlen(name) / 3 + 2;
+    size_t nearest = (strlen(name) + 1) / 4 + 2;
     for (int id = 0; id < OPT_COUNT; id++) {
         const char *candidate = options[id].about.name;
         size_t distance = text_distance(name, candidate);
@@ -143,9 +143,9 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
                  option->max);
         return parse_int(value, option->min, option->max, &number);
     case TYPE_SLOTS:
-        snprintf(hint, size, "give gpu, cpu, or a whole number from %" PRId64 " to %" PRId64,
+        snprintf(hint, size, "give gpu, cpu, auto, or a whole number from %" PRId64 " to %" PRId64,
                  option->min, option->max);
-        return word_is_among(value, "gpu|cpu") ||
+        return word_is_among(value, "gpu|cpu|auto") ||
                parse_int(value, option->min, option->max, &number);
     case TYPE_DURATION:
         snprintf(hint, size, "give %g or more seconds, such as 90 or 2.5, or a unit, such as 10m",
@@ -172,6 +172,9 @@ static bool is_valid(const struct option *option, const char *value, char *hint,
     case TYPE_RANGES:
         snprintf(hint, size, "give numbers and ranges, such as 0,4-7");
         return parse_ranges(value, 0, &flag);
+    case TYPE_STREAMS:
+        snprintf(hint, size, "give 0, 1 for stdout, 2 for stderr, 3 for both, or 0:1,1:3");
+        return parse_streams(value, 0, &number);
     case TYPE_PATTERN:
         return is_pattern(value, hint, size);
     case TYPE_SIGNAL:

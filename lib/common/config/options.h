@@ -24,8 +24,11 @@ enum option_id {
     OPT_ENV,
     OPT_FORWARD_ENV,
     OPT_WDIR,
+    OPT_SYNC,
+    OPT_SYNC_LIMIT,
     OPT_SETUP,
     OPT_STDIN,
+    OPT_STDIN_RANK,
     OPT_ENGINE,
     OPT_NUMA_BINDING,
     OPT_PYTHON_HOOK,
@@ -96,6 +99,17 @@ enum option_id {
     OPT_CSV,
     OPT_SVG,
 
+    OPT_AS_TORCHRUN,
+    OPT_NODE_RANK,
+    OPT_ROLE,
+    OPT_VIRTUAL_LOCAL_RANK, /* from here to the blank line, each host may have its own */
+    OPT_LOG_DIR,
+    OPT_REDIRECTS,
+    OPT_TEE,
+    OPT_LOCAL_RANKS_FILTER,
+    OPT_STDOUT_FILTERS,
+    OPT_STDERR_FILTERS,
+
     OPT_HELPER_DIR,
     OPT_COUNT
 };
@@ -106,7 +120,7 @@ enum option_type {
     TYPE_TEXT, /* not empty */
     TYPE_SWITCH,
     TYPE_NUMBER,   /* from min to max */
-    TYPE_SLOTS,    /* a number, "gpu" or "cpu" */
+    TYPE_SLOTS,    /* a number, "gpu", "cpu" or "auto" */
     TYPE_DURATION, /* at least min milliseconds */
     TYPE_SIZE,     /* at least min bytes */
     TYPE_CHOICE,   /* one of the words in value_name */
@@ -114,6 +128,7 @@ enum option_type {
     TYPE_VARIABLE, /* NAME, NAME=VALUE or PREFIX*; repeats add up */
     TYPE_VARIANT,  /* NAME or NAME:VAR=VALUE; repeats add up */
     TYPE_RANGES,
+    TYPE_STREAMS, /* as parse_streams() takes them */
     TYPE_PATTERN,
     TYPE_SIGNAL, /* one that a program can handle, by its name */
 };

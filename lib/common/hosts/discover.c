@@ -11,11 +11,27 @@
  * on which operators build: Kubeflow Trainer's pods are an Indexed Job's, for one.
  */
 static const struct source *const sources[] = {
-    &source_list,       &source_hostfile,          &source_leader,  &source_sagemaker,
-    &source_aws_batch,  &source_kubeflow,          &source_slurm,   &source_pbs,
-    &source_lsf,        &source_grid_engine,       &source_vertex,  &source_tf_config,
-    &source_azure_ml,   &source_azure_batch,       &source_torch,   &source_default_hostfile,
-    &source_kubernetes, &source_leader_worker_set, &source_volcano, &source_local,
+    &source_list,
+    &source_hostfile,
+    &source_node_rank,
+    &source_leader,
+    &source_sagemaker,
+    &source_aws_batch,
+    &source_kubeflow,
+    &source_slurm,
+    &source_pbs,
+    &source_lsf,
+    &source_grid_engine,
+    &source_vertex,
+    &source_tf_config,
+    &source_azure_ml,
+    &source_azure_batch,
+    &source_torch,
+    &source_default_hostfile,
+    &source_kubernetes,
+    &source_leader_worker_set,
+    &source_volcano,
+    &source_local,
 };
 
 const struct source *source_named(const char *name)

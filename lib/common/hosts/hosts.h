@@ -72,11 +72,11 @@ struct source {
     int (*read)(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err);
 };
 
-extern const struct source source_list, source_hostfile, source_leader, source_sagemaker,
-    source_aws_batch, source_kubeflow, source_slurm, source_pbs, source_lsf, source_grid_engine,
-    source_vertex, source_tf_config, source_azure_ml, source_azure_batch, source_torch,
-    source_default_hostfile, source_kubernetes, source_leader_worker_set, source_volcano,
-    source_local;
+extern const struct source source_list, source_hostfile, source_node_rank, source_leader,
+    source_sagemaker, source_aws_batch, source_kubeflow, source_slurm, source_pbs, source_lsf,
+    source_grid_engine, source_vertex, source_tf_config, source_azure_ml, source_azure_batch,
+    source_torch, source_default_hostfile, source_kubernetes, source_leader_worker_set,
+    source_volcano, source_local;
 
 /* `slots` is 0 for the default. A repeated name adds up. `where` begins any message. */
 int hosts_add(mpiboot_hosts *hosts, const char *name, int slots, const char *where,

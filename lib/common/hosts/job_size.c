@@ -81,7 +81,8 @@ static int check_counts(const mpiboot_hosts *hosts, const mpiboot_config *config
 int job_size_check(const mpiboot_hosts *hosts, const mpiboot_config *config, enum purpose purpose,
                    mpiboot_error **err)
 {
-    if (config_has(config, OPT_MAX_HOSTS) && !hosts_are_open(hosts))
+    if (config_has(config, OPT_MAX_HOSTS) && !hosts_are_open(hosts) &&
+        hosts->source != &source_node_rank)
         return fail_invalid(err, "to keep some listed hosts in reserve, give --spares",
                             "--max-hosts is only for a job with --leader");
     if (count_of(config, OPT_HOST_STEP) > 1 && !config_has(config, OPT_MIN_HOSTS))
@@ -92,6 +93,11 @@ int job_size_check(const mpiboot_hosts *hosts, const mpiboot_config *config, enu
         return fail_invalid(err, "install mpiboot on every host, and leave --plain-ssh out",
                             "--plain-ssh has no worker on each host, which --spares, --min-hosts, "
                             "--rejoin-timeout, --leader and --health-check need");
+    if (config_flag(config, OPT_PLAIN_SSH) &&
+        (config_has(config, OPT_SYNC) || config_number(config, OPT_STDIN_RANK)))
+        return fail_invalid(err, "install mpiboot on every host, and leave --plain-ssh out",
+                            "--plain-ssh has no worker on each host, which --sync and "
+                            "--stdin-rank need");
     return purpose == PURPOSE_RUN && asks_for_recovery(config) ? check_counts(hosts, config, err)
                                                                : MPIBOOT_OK;
 }

@@ -10,8 +10,9 @@
 
 const char *hosts_slot_rule(const mpiboot_hosts *hosts, const mpiboot_config *config)
 {
-    if (config_has(config, OPT_SLOTS))
-        return config_text(config, OPT_SLOTS);
+    const char *given = config_text(config, OPT_SLOTS);
+    if (given)
+        return streq(given, "auto") ? "accelerators-else-cpu" : given;
     return hosts->platform_hints[PLATFORM_SLOT_RULE] ? hosts->platform_hints[PLATFORM_SLOT_RULE]
                                                      : "accelerators-else-1";
 }

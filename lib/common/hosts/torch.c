@@ -34,8 +34,9 @@ static int read_count(int64_t *count, mpiboot_error **err)
     if (parse_int(colon + 1, 1, MAX_HOSTS, count) && strlen(colon + 1) == len &&
         strncmp(text, colon + 1, len) == 0)
         return MPIBOOT_OK;
-    return fail_invalid(err, "give one number of hosts",
-                        "%s is '%s', but an MPI job is not elastic", name, excerpt(text).text);
+    return fail_invalid(err, "use mpiboot torchrun, which takes MIN:MAX",
+                        "%s is '%s', but these variables must give one number of hosts", name,
+                        excerpt(text).text);
 }
 
 static int read_slot_rule(mpiboot_hosts *hosts, mpiboot_error **err)
@@ -89,4 +90,37 @@ const struct source source_torch = {
     .made_up_names = true,
     .is_present = is_present,
     .read = read_torch,
+};
+
+static bool has_node_rank(const mpiboot_config *config)
+{
+    return config_has(config, OPT_NODE_RANK) && config_has(config, OPT_LEADER) &&
+           config_has(config, OPT_MAX_HOSTS);
+}
+
+/* torchrun's static rendezvous. */
+static int read_node_rank(mpiboot_hosts *hosts, const mpiboot_config *config, mpiboot_error **err)
+{
+    int count = (int)config_number(config, OPT_MAX_HOSTS);
+    int own = (int)config_number(config, OPT_NODE_RANK);
+    if (own >= count)
+        return fail_invalid(err, "the hosts are numbered from 0",
+                            "--node-rank %d is too high for %d host%s", own, count, plural(count));
+    int rc = hosts_add_numbered(hosts, "node", "", count, own, err);
+    if (rc != MPIBOOT_OK)
+        return rc;
+    hosts->leader = hosts->list[0];
+    return hosts_set_platform_hint(hosts, PLATFORM_LEADER_ADDRESS,
+                                   endpoint_of(config_text(config, OPT_LEADER)).host, err);
+}
+
+const struct source source_node_rank = {
+    .name = "node-rank",
+    .description = "--node-rank",
+    .needs = "--node-rank, with --leader and --max-hosts",
+    .joined = true,
+    .made_up_names = true,
+    .from_user = true,
+    .is_present = has_node_rank,
+    .read = read_node_rank,
 };

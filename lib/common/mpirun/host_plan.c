@@ -75,6 +75,7 @@ static void add_defaults(struct settings *out, const struct launch *launch,
     settings_from(out, ORIGIN_DEFAULT, NULL);
     given->dialect->add_host_defaults(&setup, out);
     add_variable(out, "PYTHONUNBUFFERED=1");
+    add_variable(out, "TORCH_NCCL_ASYNC_ERROR_HANDLING=1"); /* as under torchrun */
     if (ranks > 1)
         add_variable(out, "OMP_NUM_THREADS=1");
     if (!setup.interface)

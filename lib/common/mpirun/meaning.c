@@ -27,6 +27,7 @@ static const struct {
 /* Settings that can stand side by side, but where the user's second overrules our first. */
 static const char *const rivals[][2] = {
     {"NCCL_MIN_NRINGS", "NCCL_MIN_NCHANNELS"},
+    {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "NCCL_ASYNC_ERROR_HANDLING"},
     {"FI_PROVIDER", "I_MPI_OFI_PROVIDER"},
     {"I_MPI_PIN", "I_MPI_PIN_DOMAIN I_MPI_PIN_PROCESSOR_LIST I_MPI_PIN_PROCESSOR_EXCLUDE_LIST "
                   "I_MPI_PIN_CELL I_MPI_PIN_ORDER"},

@@ -18,8 +18,9 @@ bool is_library_setting(const char *entry)
         "NCCL_",    "OFI_NCCL_", "GLOO_",  "FI_",        "UCX_",     "RDMAV_",
         MCA_PREFIX, PRTE_PREFIX, "I_MPI_", "MPIR_CVAR_", "HOROVOD_", "SMDATAPARALLEL_",
     };
-    static const char *const names[] = {"OMP_NUM_THREADS", "PYTHONUNBUFFERED", "MASTER_PORT",
-                                        "HWLOC_PLUGINS_BLACKLIST", "SAGEMAKER_INSTANCE_TYPE"};
+    static const char *const names[] = {
+        "OMP_NUM_THREADS",         "PYTHONUNBUFFERED",        "MASTER_PORT",
+        "HWLOC_PLUGINS_BLACKLIST", "SAGEMAKER_INSTANCE_TYPE", "TORCH_NCCL_ASYNC_ERROR_HANDLING"};
     struct span name = {entry, strcspn(entry, "=")};
     for (size_t i = 0; i < COUNT(names); i++)
         if (span_equals(name, span_of(names[i])))

@@ -53,6 +53,11 @@ enum message_type {
     MSG_FENCE = 88,       /* a host's data one way, and all hosts' the other; also for PMIx */
     MSG_FENCE_TAKEN = 89, /* the latter has arrived */
 
+    /* For --sync. See supervisor/sync/manifest.h. */
+    MSG_SYNC_READ = 90,  /* send me this part of the snapshot */
+    MSG_SYNC_PIECE = 91, /* here it is */
+    MSG_SYNCED = 92,     /* what was copied here, and what was kept */
+
     /* An attempt's. */
     MSG_PLACED = 96,       /* this rank is here, and waits to start */
     MSG_GO = 97,           /* to a worker: every rank is placed, so start yours */
@@ -87,7 +92,7 @@ enum message_type {
 
 enum { STREAM_IN, STREAM_OUT, STREAM_ERR };
 enum { NO_RANK = -1 }; /* output of mpirun or its daemon */
-enum { MPI_OUTPUT_WINDOW = 64 << 10, INPUT_WINDOW = 256 << 10 };
+enum { MPI_OUTPUT_WINDOW = 64 << 10, INPUT_WINDOW = 256 << 10, MAX_SYNC_PIECE = 128 << 10 };
 
 struct hello {
     int64_t protocol;
@@ -112,6 +117,12 @@ struct heartbeat {
     int64_t epoch_us; /* 0 until the sender has heard from its peer */
 };
 
+struct snapshot_name {
+    const char *digest;   /* of its manifest, so that other code makes another spec */
+    const char *identity; /* of the leader's folder */
+    int64_t manifest_size;
+};
+
 struct job_spec {
     const char *name; /* the worker's, as the job knows it */
     const char *run_id;
@@ -134,7 +145,9 @@ struct job_spec {
     int64_t members; /* how many links the leader may have */
     int64_t rename;  /* ranks' gethostname() gives `name` */
     const char *leader_name;
-    const char *leader_token; /* see proto/control.h */
+    const char *leader_token;      /* see proto/control.h */
+    struct snapshot_name snapshot; /* for --sync */
+    struct span sources;           /* otherwise; see supervisor/sync/sources.h */
 };
 
 /* What a restarted leader needs in order to go on with the job. See leader/succession.h. */
@@ -286,6 +299,18 @@ struct message {
             int64_t rank;
             struct span list;
         } variables;
+        struct {
+            int64_t offset, size;
+        } range;
+        struct {
+            struct span bytes;
+            int64_t ran_ms; /* since the first ranks started, or -1 */
+        } piece;
+        struct {
+            int64_t files;
+            const char *kept;
+            int64_t is_shared;
+        } synced;
         struct {
             const char *address;
             int64_t slots;         /* by the rule */

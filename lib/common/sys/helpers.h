@@ -6,6 +6,7 @@
 
 #define HELPER_SUPERVISOR "mpiboot-supervisor"
 #define HELPER_KEEPER "mpiboot-keeper"
+#define HELPER_LOGS "mpiboot-logs"
 #define HELPER_RSH "mpiboot-rsh"
 #define HELPER_PMIX "mpiboot-pmix"
 #define HELPER_DEMO "mpiboot-demo"
@@ -16,6 +17,9 @@
 
 /* The supervisor's descriptors from the library: messages, and signals as one byte each. */
 enum { CALLER_FD = 3, SIGNALS_FD = 4 };
+
+/* What mpiboot-logs does with a rank's stream. */
+enum log_way { LOG_SHOWN = 's', LOG_HIDDEN = 'h', LOG_TO_FILE = 'f', LOG_TO_BOTH = 'b' };
 
 /* The PMIx helper's descriptor for its worker's messages. */
 enum { PMIX_WORKER_FD = 3 };

@@ -188,7 +188,15 @@ pid_t procfs_thread_named(pid_t pid, const char *name)
 }
 
 /* Numbered as in proc(5). They are counted from the name's end, as a name may hold anything. */
-enum stat_field { STAT_STATE = 3, STAT_FLAGS = 9, STAT_UTIME = 14, STAT_STIME, STAT_RSS = 24 };
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_GROUP = 5,
+    STAT_FOREGROUND = 8,
+    STAT_FLAGS,
+    STAT_UTIME = 14,
+    STAT_STIME,
+    STAT_RSS = 24
+};
 
 static const char *stat_text(const struct buf *stat, enum stat_field field)
 {
@@ -223,6 +231,16 @@ bool procfs_is_dying(pid_t pid)
         dying = strtol(after(&text, "\nCoreDumping:"), NULL, 10) == 1;
     buf_free(&text);
     return dying;
+}
+
+bool procfs_is_in_background(pid_t pid)
+{
+    struct buf stat = {0};
+    read_process(pid, "stat", &stat);
+    int64_t foreground = stat_number(&stat, STAT_FOREGROUND);
+    bool is = foreground >= 0 && foreground != stat_number(&stat, STAT_GROUP);
+    buf_free(&stat);
+    return is;
 }
 
 bool procfs_is_stopped(pid_t pid)

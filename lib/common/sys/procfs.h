@@ -37,6 +37,8 @@ bool procfs_is_shell(pid_t pid);
 pid_t *procfs_children(size_t *count);
 /* Whether the process is already on its way out: exiting, dumping core, or a zombie. */
 bool procfs_is_dying(pid_t pid);
+/* Whether the process has a terminal, and another group has that in the foreground. */
+bool procfs_is_in_background(pid_t pid);
 /* Whether the process is stopped, as by SIGSTOP or a debugger. */
 bool procfs_is_stopped(pid_t pid);
 /* Whether a child of ours is in that group and does not ignore `signo`; true if unknown. */

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 HOOK_PIPE = os.environ.pop("_MPIBOOT_HOOK_PIPE", "")
+INPUT_RANK = os.environ.pop("_MPIBOOT_INPUT_RANK", "")  # set if that is another rank
 PID = os.getpid()
 HERE = os.path.dirname(os.path.abspath(__file__))
 # lib/supervisor/inspect/readers.c sends these.
@@ -97,6 +98,16 @@ def called_by_a_program() -> bool:
     while frame.f_back is not None:
         frame = frame.f_back
     return frame.f_code.co_name in ("<module>", "_run_module_as_main", "_bootstrap")
+
+
+def skip_breakpoint(*_: object, **__: object) -> None:
+    """With no input, pdb would quit, and so end the job that another rank is debugging."""
+    sys.breakpointhook = lambda *_, **__: None
+    rank = os.environ.get("RANK")
+    sys.stderr.write(
+        f"mpiboot: rank {rank} skips breakpoint(), since the input goes to rank {INPUT_RANK}; "
+        f"to debug it, give --stdin-rank {rank}\n"
+    )
 
 
 class Mpi4pyWatcher:
@@ -214,6 +225,8 @@ def serve_stacks() -> StackThread:
 
 def install() -> None:
     watch_exceptions()
+    if INPUT_RANK and not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = skip_breakpoint
     sys.meta_path[:0] = [Mpi4pyWatcher(), DataLoaderWatcher()]
     if os.access(f"{HOOK_PIPE}.stacks", os.W_OK):
         sys.meta_path.insert(0, serve_stacks())

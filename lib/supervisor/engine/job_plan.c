@@ -144,6 +144,12 @@ int job_plan_finally(struct job_plan *plan, const struct leader_engine_context *
     if (rc < 0 || (rc = plan_again(plan, context, err)) < 0)
         return rc;
 
+    int64_t reader = config_number(plan->given.config, OPT_STDIN_RANK);
+    if (reader >= plan->launch.ranks && !job_recovers(plan->given.config))
+        return fail_invalid(err, "the ranks are numbered from 0",
+                            "--stdin-rank %d is too high for %d rank%s", (int)reader,
+                            plan->launch.ranks, plural(plan->launch.ranks));
+
     /* The settings follow from the hosts that run ranks, which follow from the mapping. */
     launch_place(&plan->launch, plan->planned);
     plan->given.machine = common_machine(plan, context);

@@ -19,13 +19,24 @@ static void pack_pair(struct buf *out, enum option_id id, const char *value)
     buf_printf(out, "%s%c%s%c", options[id].about.name, 0, value, 0);
 }
 
+static void pack_absolute(struct buf *out, const mpiboot_config *config, enum option_id id)
+{
+    struct buf directory = {0};
+    working_directory(config_text(config, id), &directory);
+    pack_pair(out, id, xspan(&directory).data);
+    buf_free(&directory);
+}
+
 static void pack_options(const struct supervisor *sup, const struct launch *launch, struct buf *out)
 {
     static const enum option_id passed_on[] = {
-        OPT_INTERFACE,      OPT_WDIR,          OPT_SETUP,       OPT_SSH_PORT,
-        OPT_PEER_TIMEOUT,   OPT_HOSTNAME_SHIM, OPT_PYTHON_HOOK, OPT_MAX_RESTARTS,
-        OPT_STOP_SIGNAL,    OPT_DRY_RUN,       OPT_SPARES,      OPT_MIN_HOSTS,
-        OPT_REJOIN_TIMEOUT, OPT_HEALTH_CHECK,  OPT_TIMEOUT,     OPT_NUMA_BINDING,
+        OPT_INTERFACE,      OPT_WDIR,           OPT_SETUP,       OPT_SSH_PORT,
+        OPT_PEER_TIMEOUT,   OPT_HOSTNAME_SHIM,  OPT_PYTHON_HOOK, OPT_MAX_RESTARTS,
+        OPT_STOP_SIGNAL,    OPT_DRY_RUN,        OPT_SPARES,      OPT_MIN_HOSTS,
+        OPT_REJOIN_TIMEOUT, OPT_HEALTH_CHECK,   OPT_TIMEOUT,     OPT_NUMA_BINDING,
+        OPT_STDIN,          OPT_STDIN_RANK,     OPT_ROLE,        OPT_VIRTUAL_LOCAL_RANK,
+        OPT_LOG_DIR,        OPT_REDIRECTS,      OPT_TEE,         OPT_LOCAL_RANKS_FILTER,
+        OPT_STDOUT_FILTERS, OPT_STDERR_FILTERS, OPT_SYNC,
     };
     const mpiboot_config *config = sup->config;
     for (size_t i = 0; i < COUNT(passed_on); i++)
@@ -45,12 +56,10 @@ static void pack_options(const struct supervisor *sup, const struct launch *laun
                     : launch->profile == &profile_smddp && sup->hosts->count > 1;
     pack_pair(out, OPT_SSHD, sshd ? "true" : "false");
     /* A joined host was started in a directory of its own; a pushed one has only its home. */
-    if (!sup->hosts->joined) {
-        struct buf directory = {0};
-        working_directory(config_text(config, OPT_WDIR), &directory);
-        pack_pair(out, OPT_WDIR, xspan(&directory).data);
-        buf_free(&directory);
-    }
+    if (!sup->hosts->joined)
+        pack_absolute(out, config, OPT_WDIR);
+    if (!sup->hosts->joined && config_has(config, OPT_SYNC))
+        pack_absolute(out, config, OPT_SYNC);
 }
 
 /* A login has none of what the user set up. srun passes it all on by itself. */

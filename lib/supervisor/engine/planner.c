@@ -1,6 +1,7 @@
 /* Choosing the engine, and the steps of planning that are the same for every engine. */
 #include "engine/engines.h"
 
+#include "engine/code.h"
 #include "engine/host_settings.h"
 #include "engine/job_plan.h"
 #include "engine/job_spec.h"
@@ -9,6 +10,7 @@
 
 struct planning {
     const struct leader_engine_context *context;
+    struct code *code;
     struct launcher launcher;
     struct job_plan plan;
     struct job_specs *specs;
@@ -18,7 +20,7 @@ struct planning {
 static void *create(const struct leader_engine_context *context)
 {
     struct planning *planning = xmalloc(sizeof *planning);
-    *planning = (struct planning){context};
+    *planning = (struct planning){context, code_new(context)};
     return planning;
 }
 
@@ -48,7 +50,7 @@ static void on_launcher_found(void *arg, mpiboot_error *error)
         return;
     }
     planning->specs = job_specs_new(context->sup, &planning->plan.launch, &planning->launcher);
-    context->on_prepared(context->arg);
+    code_read(planning->code, context->on_prepared, context->arg);
 }
 
 static void prepare(void *planner)
@@ -68,6 +70,7 @@ static void prepare(void *planner)
 static void abandon(void *planner, struct buf *waiting_for)
 {
     struct planning *planning = planner;
+    code_abandon(planning->code, waiting_for);
     if (launcher_abandon(&planning->launcher))
         buf_printf(waiting_for, "waiting for %s to answer",
                    config_text(planning->context->sup->config, OPT_MPIRUN));
@@ -75,7 +78,15 @@ static void abandon(void *planner, struct buf *waiting_for)
 
 static struct job_spec job_spec(void *planner, const struct member *member)
 {
-    return job_specs_for(((struct planning *)planner)->specs, member);
+    const struct planning *planning = planner;
+    struct job_spec spec = job_specs_for(planning->specs, member);
+    code_describe(planning->code, &spec);
+    return spec;
+}
+
+static void serve_code(void *planner, const struct member *member, const struct message *message)
+{
+    code_serve(((struct planning *)planner)->code, member, message);
 }
 
 /* Before an ordinary job, a worker names its MPI only if its build is not the leader's. */
@@ -136,6 +147,7 @@ static struct span prefix(void *planner)
 static int before_go(void *planner, const struct attempt *attempt)
 {
     struct planning *planning = planner;
+    code_note_start(planning->code);
     host_settings_revise(planning->settings, attempt_placement(attempt));
     return host_settings_master_port(planning->settings, attempt_ranks(attempt).of[0].member);
 }
@@ -149,4 +161,5 @@ const struct planner job_planner = {
     .plan = plan,
     .prefix = prefix,
     .before_go = before_go,
+    .serve_code = serve_code,
 };

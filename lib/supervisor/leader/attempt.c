@@ -49,6 +49,13 @@ static void take_place(struct attempt *attempt, struct member *member,
     context->on_placed(context->arg);
 }
 
+/* NULL in a job that has shrunk below --stdin-rank. */
+static const struct member *reader_of_input(const struct attempt *attempt)
+{
+    int64_t rank = config_number(attempt->context->sup->config, OPT_STDIN_RANK);
+    return rank < attempt->ranks.count ? attempt->ranks.of[rank].member : NULL;
+}
+
 void attempt_go(struct attempt *attempt, struct go go)
 {
     const struct attempt_context *context = attempt->context;
@@ -69,7 +76,7 @@ void attempt_go(struct attempt *attempt, struct go go)
     free(groups);
 
     attempt->started_at = now_ms();
-    input_start(context->input, attempt->ranks.of[0].member);
+    input_start(context->input, reader_of_input(attempt));
     attempt->stall = stall_new(context->sup, context->inspections, context->relay, attempt->ranks,
                                context->faults);
 }
@@ -148,7 +155,7 @@ void attempt_take_message(struct attempt *attempt, struct member *member,
         take_end(attempt, (int)message->ended.rank, (int)message->ended.wait_status);
     else if (type == MSG_DATA && is_on(attempt, message->data.rank, member))
         take_output(attempt, (int)message->data.rank, message->data.stream, message->data.bytes);
-    else if (type == MSG_CREDIT && is_on(attempt, 0, member))
+    else if (type == MSG_CREDIT && member == reader_of_input(attempt))
         input_credit(attempt->context->input, message->credit.bytes);
 }
 

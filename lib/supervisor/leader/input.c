@@ -1,17 +1,22 @@
 #include "leader/input.h"
 
 #include "sys/file.h"
+#include "sys/procfs.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
-enum { CHUNK = 64 << 10 };
+enum { CHUNK = 64 << 10, BACKGROUND_MS = 100 };
 
 struct input {
     struct supervisor *sup;
     const struct member *member; /* NULL between attempts */
+    int fd;
     struct watch watch;
-    struct timer again; /* for a file, which cannot be polled */
+    struct timer
+        again; /* for a file, which cannot be polled, and a terminal that is not ours now */
     bool pollable;
+    bool is_terminal;
     bool ended;
     int64_t credit;
     off_t start; /* -1 for a pipe */
@@ -22,7 +27,9 @@ static void on_readable(void *arg);
 
 static void send_bytes(const struct input *input, struct span bytes)
 {
-    link_send(input->member->link, MESSAGE(MSG_DATA, .data = {0, STREAM_IN, bytes}));
+    link_send(input->member->link,
+              MESSAGE(MSG_DATA, .data = {config_number(input->sup->config, OPT_STDIN_RANK),
+                                         STREAM_IN, bytes}));
 }
 
 static void update(struct input *input)
@@ -36,11 +43,22 @@ static void update(struct input *input)
         timer_stop(&input->again);
 }
 
+static void look_again(void *input)
+{
+    update(input);
+}
+
 static void on_readable(void *arg)
 {
     struct input *input = arg;
     char chunk[CHUNK];
-    ssize_t got = read(STDIN_FILENO, chunk, (size_t)min(input->credit, CHUNK));
+    /* We have a session of our own, so the kernel would let us take what is typed to the shell. */
+    if (input->is_terminal && procfs_is_in_background(input->sup->caller_pid)) {
+        watch_set(&input->watch, 0);
+        timer_start(&input->again, &input->sup->loop, BACKGROUND_MS, look_again, input);
+        return;
+    }
+    ssize_t got = read(input->fd, chunk, (size_t)min(input->credit, CHUNK));
     if (got < 0 && try_again())
         return;
     input->ended = got <= 0;
@@ -50,20 +68,33 @@ static void on_readable(void *arg)
     update(input);
 }
 
+/* A read must not block if another program took the line, and the shell shares this one's flags. */
+static int open_terminal(const mpiboot_config *config)
+{
+    int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    int fd = config_has(config, OPT_STDIN_RANK) ? open("/proc/self/fd/0", flags) : -1;
+    return fd < 0 ? STDIN_FILENO : fd; /* after su, the terminal is another user's file */
+}
+
 struct input *input_new(struct supervisor *sup)
 {
     struct input *input = xmalloc(sizeof *input);
-    *input = (struct input){sup, .ended = isatty(STDIN_FILENO),
+    bool is_terminal = isatty(STDIN_FILENO);
+    *input = (struct input){sup, .fd = is_terminal ? open_terminal(sup->config) : STDIN_FILENO,
+                            .is_terminal = is_terminal,
+                            .ended = is_terminal && !config_has(sup->config, OPT_STDIN_RANK),
                             .start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
     input->pollable =
-        watch_start(&input->watch, &sup->loop, STDIN_FILENO, EPOLLIN, on_readable, input) == 0;
+        watch_start(&input->watch, &sup->loop, input->fd, EPOLLIN, on_readable, input) == 0;
     update(input);
     return input;
 }
 
 static void rewind_input(struct input *input)
 {
-    if (input->used && input->start >= 0 && lseek(STDIN_FILENO, input->start, SEEK_SET) >= 0)
+    if (input->is_terminal) /* Ctrl-D ends only one attempt's input */
+        input->ended = !config_has(input->sup->config, OPT_STDIN_RANK);
+    else if (input->used && input->start >= 0 && lseek(STDIN_FILENO, input->start, SEEK_SET) >= 0)
         input->ended = false;
     else if (input->used)
         say(&input->sup->logger, MPIBOOT_EVENT_WARNING,
@@ -72,7 +103,7 @@ static void rewind_input(struct input *input)
 
 void input_start(struct input *input, const struct member *member)
 {
-    if (!input)
+    if (!input || !member)
         return;
     input->member = member;
     rewind_input(input);

@@ -662,7 +662,7 @@ static void enter_done(void *arg)
 /* ---- The table ----------------------------------------------------------------------------- */
 
 #define OF_QUERIES MSG_QUERY, MSG_INSPECTED
-#define OF_ARRIVALS MSG_BUSY, MSG_READY, MSG_HEALTH, MSG_JOB_STATE
+#define OF_ARRIVALS MSG_BUSY, MSG_SYNC_READ, MSG_SYNCED, MSG_READY, MSG_HEALTH, MSG_JOB_STATE
 #define ALWAYS MSG_FAULT, MSG_SIGNAL, MSG_DATA, OF_ARRIVALS, OF_QUERIES
 #define OF_RANKS MSG_RANK_STARTED, MSG_RANK_ENDED, MSG_CREDIT
 #define ON_FAULT(state) [EVENT_FAULT] = JOB_STOPPING, [EVENT_UNCERTAIN_FAULT] = (state)
@@ -947,6 +947,8 @@ static void on_message(void *arg, struct member *member, const struct message *m
             job->parts.on_query(member, message);
     } else if (type == MSG_BUSY) {
         member_set_busy(member, message->text);
+    } else if (type == MSG_SYNC_READ || type == MSG_SYNCED) {
+        job->parts.planner->serve_code(job->planner, member, message);
     } else if (type == MSG_READY) {
         take_ready(job, member, message);
     } else if (type == MSG_HEALTH || type == MSG_JOB_STATE) {

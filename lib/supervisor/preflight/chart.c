@@ -43,7 +43,7 @@ static void spell_values(const json_t *groups, struct buf *out)
 
 void chart_hosts(const struct preflight *preflight, bool colour, struct buf *out)
 {
-    for (const struct check *check = checks; check->key; check++) {
+    for (const struct fact_check *check = checks; check->key; check++) {
         enum level level = LEVEL_FAILURE;
         while (level > LEVEL_OK && !preflight_finding(preflight, check->key, level))
             level--;

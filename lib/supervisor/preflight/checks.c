@@ -53,7 +53,7 @@ static bool is_skewed(const json_t *value, const json_t *host)
 #define SAME_IMAGE "run the same image, or activate the same environment, on every host"
 
 /* clang-format off */
-const struct check checks[] = {
+const struct fact_check checks[] = {
     {"mpiboot", "mpiboot", UNIT_TEXT, .fix_if_different =
      "install the same version on every host"},
     {"mpi", "MPI", UNIT_TEXT, .fix_if_different =
@@ -61,7 +61,9 @@ const struct check checks[] = {
     {"program", "program", UNIT_TEXT, .fix_if_different = SAME_IMAGE},
     {"interpreter", "interpreter", UNIT_TEXT, .fix_if_different = SAME_IMAGE},
     {"contents", "program contents", UNIT_TEXT, .fix_if_different =
-     "copy the same file to every host, or run it from a shared folder"},
+     "copy the same file to every host, as --sync does, or run it from a shared folder"},
+    {"sources", "Python sources", UNIT_TEXT, .fix_if_different =
+     "give --sync DIR to copy the leader's to every host, or run them from a shared folder"},
     {"directory", "working directory", UNIT_TEXT, .fix_if_different =
      "start in the same folder on every host, or give --wdir"},
     {"interface", "interface", UNIT_TEXT},
@@ -106,7 +108,7 @@ static void spell_bytes(int64_t bytes, struct buf *out)
     buf_printf(out, size < 100 ? "%.3g %s" : "%.0f %s", size, units[unit]);
 }
 
-void check_spell(const struct check *check, const json_t *value, struct buf *out)
+void check_spell(const struct fact_check *check, const json_t *value, struct buf *out)
 {
     int64_t number = json_integer_value(value);
     if (check->unit == UNIT_TEXT)
@@ -142,7 +144,7 @@ static void put_largest_first(json_t *groups)
         json_array_remove(groups, largest + 1);
 }
 
-json_t *check_groups(const struct check *check, const json_t *hosts, bool only_bad)
+json_t *check_groups(const struct fact_check *check, const json_t *hosts, bool only_bad)
 {
     json_t *groups = json_array();
     json_t *by_value = json_object();

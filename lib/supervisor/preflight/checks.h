@@ -19,7 +19,7 @@ enum unit {
     UNIT_MS,
 };
 
-struct check {
+struct fact_check {
     const char *key;
     const char *label;
     enum unit unit;
@@ -34,16 +34,16 @@ struct check {
 };
 
 /* The table of checks, which ends with one that has no key. */
-extern const struct check checks[];
+extern const struct fact_check checks[];
 
 /* Adds a value in words, with its unit. */
-void check_spell(const struct check *check, const json_t *value, struct buf *out);
+void check_spell(const struct fact_check *check, const json_t *value, struct buf *out);
 
 /*
  * The hosts that have a value, in groups of like values: [{"value": TEXT, "hosts": [NAME...]}...].
  * The largest comes first. With `only_bad`, just the hosts whose value is bad. NULL with no memory.
  */
-json_t *check_groups(const struct check *check, const json_t *hosts, bool only_bad);
+json_t *check_groups(const struct fact_check *check, const json_t *hosts, bool only_bad);
 /* Adds a group's hosts: "a, b and 3 more". */
 void names_spell(const json_t *names, struct buf *out);
 /* Adds " (5 hosts in all: a, b and 3 more)" to what was said of the first, if there are several. */

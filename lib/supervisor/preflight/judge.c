@@ -62,7 +62,7 @@ static json_t *spell_groups(const json_t *groups, size_t first, struct buf *out)
  * Another series of MPI is a failure, since its daemons cannot talk to mpirun. Any other difference
  * may be intended.
  */
-static enum level level_of_difference(const struct check *check, const json_t *groups)
+static enum level level_of_difference(const struct fact_check *check, const json_t *groups)
 {
     const char *first = NULL;
     for (size_t i = 0; streq(check->key, "mpi") && i < json_array_size(groups); i++) {
@@ -76,7 +76,7 @@ static enum level level_of_difference(const struct check *check, const json_t *g
     return LEVEL_WARNING;
 }
 
-static void judge_difference(struct preflight *preflight, const struct check *check)
+static void judge_difference(struct preflight *preflight, const struct fact_check *check)
 {
     json_t *groups = xcheck(check_groups(check, preflight->hosts, false));
     if (json_array_size(groups) > 1) {
@@ -95,7 +95,7 @@ static void judge_difference(struct preflight *preflight, const struct check *ch
     json_decref(groups);
 }
 
-static void judge_values(struct preflight *preflight, const struct check *check)
+static void judge_values(struct preflight *preflight, const struct fact_check *check)
 {
     json_t *groups = xcheck(check_groups(check, preflight->hosts, true));
     if (json_array_size(groups)) {
@@ -110,7 +110,7 @@ static void judge_values(struct preflight *preflight, const struct check *check)
 }
 
 /* Hosts that share an address are one machine, or each behind a bridge of its own. */
-static void judge_addresses(struct preflight *preflight, const struct check *check)
+static void judge_addresses(struct preflight *preflight, const struct fact_check *check)
 {
     json_t *groups = xcheck(check_groups(check, preflight->hosts, false));
     const json_t *largest = json_array_get(groups, 0);
@@ -129,7 +129,7 @@ static void judge_addresses(struct preflight *preflight, const struct check *che
 }
 
 /* Reports the troubles that workers found themselves, in the first such host's words. */
-static void judge_troubles(struct preflight *preflight, const struct check *check)
+static void judge_troubles(struct preflight *preflight, const struct fact_check *check)
 {
     const json_t *first = NULL;
     json_t *names = xcheck(json_array());
@@ -154,7 +154,7 @@ static void judge_troubles(struct preflight *preflight, const struct check *chec
 void preflight_judge_hosts(struct preflight *preflight, bool thorough)
 {
     bool has_peers = json_array_size(preflight->hosts) > 1;
-    for (const struct check *check = checks; check->key; check++) {
+    for (const struct fact_check *check = checks; check->key; check++) {
         judge_troubles(preflight, check);
         if (check->fix_if_different)
             judge_difference(preflight, check);

@@ -50,7 +50,7 @@ int job_port(const mpiboot_hosts *hosts, const mpiboot_config *config)
 {
     if (config_has(config, OPT_PORT))
         return (int)config_number(config, OPT_PORT);
-    if (hosts_are_open(hosts) && leader_port(config))
+    if ((hosts_are_open(hosts) || hosts->source == &source_node_rank) && leader_port(config))
         return leader_port(config);
     struct digest identity = job_identity(hosts);
     identity.text[8] = '\0';

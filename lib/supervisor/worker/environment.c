@@ -6,7 +6,9 @@
 
 #include <inttypes.h>
 
-#define HOOK_PIPE_VARIABLE "_MPIBOOT_HOOK_PIPE" /* read by lib/rank/shim/sitecustomize.py */
+/* lib/rank/shim/sitecustomize.py reads these. */
+#define HOOK_PIPE_VARIABLE "_MPIBOOT_HOOK_PIPE"
+#define INPUT_RANK_VARIABLE "_MPIBOOT_INPUT_RANK"
 
 static void inherit_defaults(struct worker_job *job, struct span packed_defaults)
 {
@@ -87,7 +89,7 @@ static void add_torchrun_variables(const struct worker_job *job, const struct ra
     set_number(env, "GROUP_WORLD_SIZE", go->groups);
     set_number(env, "ROLE_RANK", place->rank);
     set_number(env, "ROLE_WORLD_SIZE", go->ranks);
-    env_set(env, "ROLE_NAME", "default");
+    env_set(env, "ROLE_NAME", "%s", config_text(job->config, OPT_ROLE));
     env_set(env, "MASTER_ADDR", "%s", shared->master_address.text);
     set_number(env, "MASTER_PORT", go->master_port);
     env_set(env, "TORCHELASTIC_RUN_ID", "%s", job->run_id);
@@ -134,6 +136,8 @@ void environment_for_rank(const struct worker_job *job, const struct rank_place 
     struct strv *changes = &command->changes;
     strv_add_all(&command->defaults, job->settings.defaults.items);
     strv_add_all(&command->defaults, job->defaults.items);
+    strv_addf(&command->defaults, ERROR_FILE_VARIABLE "=%s/error-%" PRId64 "-%" PRId64 ".json",
+              job->sup->scratch.dir, shared->go.attempt, place->rank);
 
     env_set(changes, "PWD", "%s", buf_str(&shared->directory));
     env_set(changes, LISTED_NAME_VARIABLE, "%s", job->name);
@@ -144,6 +148,9 @@ void environment_for_rank(const struct worker_job *job, const struct rank_place 
     add_preloads(job, command);
     if (hook_pipe) {
         env_set(changes, HOOK_PIPE_VARIABLE, "%s", hook_pipe);
+        if (!command->has_input && config_has(job->config, OPT_STDIN_RANK) &&
+            config_flag(job->config, OPT_STDIN))
+            set_number(changes, INPUT_RANK_VARIABLE, config_number(job->config, OPT_STDIN_RANK));
         carry_over(job, command, "PYTHONPATH");
         environment_prepend_helper(job, changes, "PYTHONPATH", HELPER_PYTHON);
     }

@@ -4,7 +4,8 @@
 #include "sys/address.h"
 #include "worker/job.h"
 
-#define HOSTNAME_VARIABLE "MPIBOOT_HOSTNAME" /* read by lib/rank/shim/hostname.c */
+#define HOSTNAME_VARIABLE "MPIBOOT_HOSTNAME"          /* read by lib/rank/shim/hostname.c */
+#define ERROR_FILE_VARIABLE "TORCHELASTIC_ERROR_FILE" /* where PyTorch's @record writes */
 
 /* What the ranks of one attempt have in common. */
 struct rank_template {

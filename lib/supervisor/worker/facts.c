@@ -3,6 +3,7 @@
 #include "base/env.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "sync/sources.h"
 #include "sys/capture.h"
 #include "sys/checksum.h"
 #include "sys/devices.h"
@@ -91,7 +92,7 @@ static void add_script(struct facts *facts, const char *script, const char *dire
     } else {
         char *message = xformat("%s does not exist on %s", path, facts->job->name);
         facts_add_trouble(facts, "program", message,
-                          "copy it to every host, or run it from a shared folder");
+                          "copy it to every host, as --sync does, or run it from a shared folder");
         free(message);
     }
     free(path);
@@ -122,6 +123,14 @@ static void add_program(struct facts *facts, const char *directory)
     }
     buf_free(&named);
     buf_free(&path);
+}
+
+static void add_sources(struct facts *facts, const char *directory)
+{
+    struct buf text = {0};
+    sources_compare(xspan(&facts->job->sources), directory, &text);
+    add_text(facts, "sources", buf_str(&text));
+    buf_free(&text);
 }
 
 static bool add_directory(struct facts *facts, struct buf *directory)
@@ -193,11 +202,15 @@ void facts_init(struct facts *facts, const struct worker_job *job)
 void facts_gather(struct facts *facts, const struct host_info *info, struct buf *directory)
 {
     const mpiboot_config *config = facts->job->config;
+    if (facts->job->sources.len)
+        add_sources(facts, buf_str(directory));
     if (!facts->job->has_ranks)
         return;
+    bool awaits_sync =
+        config_has(config, OPT_SYNC) && config_flag(config, OPT_DRY_RUN) && !facts->job->is_local;
     bool has_directory = !facts->thorough || add_directory(facts, directory);
     /* A sweep's program depends on the variant. */
-    if (has_directory && config->program.count &&
+    if (has_directory && !awaits_sync && config->program.count &&
         (facts->thorough || config->purpose == PURPOSE_RUN))
         add_program(facts, buf_str(directory));
     add_devices(facts, info);

@@ -1,4 +1,4 @@
-/* Feeding the leader's standard input to rank 0. */
+/* Feeding the leader's standard input to a rank. */
 #pragma once
 
 #include "worker/uplink.h"

@@ -24,10 +24,12 @@ struct worker_job *worker_job_new(struct supervisor *sup, struct uplink *uplink,
         .platform_interface = xstrdup(spec->interface),
         .slot_rule = xstrdup(spec->slot_rule),
         .config = config,
+        .snapshot = {xstrdup(spec->snapshot.identity), spec->snapshot.manifest_size},
         .has_ranks = spec->has_ranks,
         .alone = spec->alone,
         .rename = spec->rename,
     };
+    buf_add(&job->sources, spec->sources.data, spec->sources.len);
     strv_unpack(&job->variables, spec->variables);
     strv_unpack(&job->defaults, spec->defaults);
     return job;
@@ -51,6 +53,8 @@ void worker_job_free(struct worker_job *job)
     free(job->run_id);
     free(job->platform_interface);
     free(job->slot_rule);
+    free(job->snapshot.identity);
+    buf_free(&job->sources);
     mpiboot_config_free(job->config);
     strv_free(&job->variables);
     strv_free(&job->defaults);

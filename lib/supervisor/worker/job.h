@@ -24,6 +24,11 @@ struct worker_job {
     struct strv variables, defaults;
     struct strv kept;           /* the host's own variables whose values are not the leader's */
     struct deliveries settings; /* resolved for this host */
+    struct {
+        char *identity;
+        int64_t manifest_size;
+    } snapshot;
+    struct buf sources;
     bool has_ranks;
     bool alone;
     bool rename;

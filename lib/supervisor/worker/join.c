@@ -225,6 +225,7 @@ static void check_program(const struct supervisor *sup, struct findings *finding
 {
     const mpiboot_config *config = sup->config;
     bool other_path = config_has(config, OPT_MPI_OPTIONS) || config_has(config, OPT_SETUP) ||
+                      config_has(config, OPT_SYNC) ||
                       sup->hosts->platform_hints[PLATFORM_MPI_OPTIONS];
     for (size_t i = 0; i < config->values[OPT_ENV].count; i++)
         other_path |= starts_with(config->values[OPT_ENV].items[i], "PATH");

@@ -10,6 +10,8 @@
 #include "worker/program.h"
 #include "worker/setup.h"
 #include "worker/sshd.h"
+#include "worker/sync.h"
+#include "worker/torchrun.h"
 
 struct worker_preflight {
     const struct worker_job *job;
@@ -21,6 +23,7 @@ struct worker_preflight {
     bool awaits_peer; /* the leader's own worker needs another host's address to choose by */
     bool is_examined;
     struct check check;
+    struct sync *sync;
     struct setup *setup;
     struct sshd *sshd;
     struct peers *peers;
@@ -183,6 +186,19 @@ static void run_setup(void *arg, struct span found)
         setup_start(preflight->job, findings_take(&found), start_examining, preflight);
 }
 
+static void after_sync(void *arg)
+{
+    static const struct check_type before_setup = {check_directory, run_setup};
+    struct worker_preflight *preflight = arg;
+    const struct worker_job *job = preflight->job;
+    sync_free(preflight->sync);
+    preflight->sync = NULL;
+    if (worker_job_runs_ranks(job) && config_has(job->config, OPT_SETUP))
+        check_start(&preflight->check, &before_setup, preflight);
+    else
+        start_examining(preflight);
+}
+
 /* A profile may have put words before the leader's. */
 static void compare_programs(const struct worker_job *job)
 {
@@ -212,20 +228,20 @@ static bool agrees_on_dry_run(const struct worker_job *job)
 
 void worker_preflight_start(struct worker_preflight *preflight, const union address *leader)
 {
-    static const struct check_type before_setup = {check_directory, run_setup};
     const struct worker_job *job = preflight->job;
     if (job->sup->config)
         compare_programs(job);
-    if (!agrees_on_dry_run(job) || !network_choose(&preflight->network, job))
+    if (!agrees_on_dry_run(job) || !torchrun_check_role(job) ||
+        !network_choose(&preflight->network, job))
         return;
     if (!job->is_local)
         network_choose_towards(&preflight->network, job, leader);
     preflight->awaits_peer = job->is_local && !job->alone;
 
-    if (worker_job_runs_ranks(job) && config_has(job->config, OPT_SETUP))
-        check_start(&preflight->check, &before_setup, preflight);
+    if (worker_job_runs_ranks(job) && config_has(job->config, OPT_SYNC) && !job->is_local)
+        preflight->sync = sync_start(job, after_sync, preflight);
     else
-        start_examining(preflight);
+        after_sync(preflight);
 }
 
 void worker_preflight_on_message(struct worker_preflight *preflight, const struct message *message)
@@ -238,6 +254,8 @@ void worker_preflight_on_message(struct worker_preflight *preflight, const struc
         announce_if_ready(preflight);
     } else if (message->type == MSG_TRY_PEERS && preflight->peers) {
         peers_try(preflight->peers, message->list);
+    } else if (message->type == MSG_SYNC_PIECE) {
+        sync_take(preflight->sync, message);
     } else if (message->type == MSG_CREDIT && preflight->setup) {
         setup_credit(preflight->setup, message->credit.bytes);
     }
@@ -273,8 +291,10 @@ void worker_preflight_abandon(struct worker_preflight *preflight)
 
 void worker_preflight_end_services(struct worker_preflight *preflight)
 {
+    sync_free(preflight->sync);
     setup_free(preflight->setup);
     sshd_free(preflight->sshd);
+    preflight->sync = NULL;
     preflight->setup = NULL;
     preflight->sshd = NULL;
 }

@@ -10,6 +10,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#define PYTHON_SWITCHES "bBEIOsu"
+
 static const char *hint_for(const char *program, bool exists, int error)
 {
     const char *dot = strrchr(program, '.');
@@ -65,27 +67,55 @@ bool program_find(const char *program, const char *search_path, const char *dire
     return true;
 }
 
-const char *program_script(const struct strv *words)
+static bool is_python(const struct strv *words)
 {
     const char *name = basename(words->items[0]);
-    bool is_python = starts_with(name, "python") && !name[6 + strspn(name + 6, "0123456789.")];
-    bool is_shell = word_is_among(name, "sh bash dash zsh");
-    if (!is_python && !is_shell && !word_is_among(name, "perl julia Rscript"))
-        return NULL;
-    const char *switches = is_python ? "bBEIOsu" : is_shell ? "elux" : "";
-    for (char *const *word = words->items + 1; *word; word++) {
+    return starts_with(name, "python") && !name[6 + strspn(name + 6, "0123456789.")];
+}
+
+/* The first word that is no plain switch of the interpreter's; it may point to NULL. */
+static char *const *skip_switches(const struct strv *words, const char *switches)
+{
+    char *const *word = words->items + 1;
+    for (; *word; word++) {
         bool has_value =
-            is_python && word[1] &&
+            is_python(words) && word[1] &&
             (word_is_among(*word, "-W -X") || (streq(*word, "-m") && streq(word[1], "mpi4py")));
         bool is_plain = **word == '-' && (*word)[1] && !(*word)[1 + strspn(*word + 1, switches)];
         if (has_value)
             word++;
-        else if (**word != '-')
-            return *word;
         else if (!is_plain)
-            break; /* it may take a value, or the code itself */
+            break;
     }
-    return "";
+    return word;
+}
+
+const char *program_script(const struct strv *words)
+{
+    const char *name = basename(words->items[0]);
+    bool is_shell = word_is_among(name, "sh bash dash zsh");
+    if (!is_python(words) && !is_shell && !word_is_among(name, "perl julia Rscript"))
+        return NULL;
+    const char *word = *skip_switches(words, is_python(words) ? PYTHON_SWITCHES
+                                             : is_shell       ? "elux"
+                                                              : "");
+    return word && *word != '-' ? word : ""; /* an option may take a value, or the code itself */
+}
+
+const char *program_python_script(const struct strv *words)
+{
+    const char *script = is_python(words) ? program_script(words) : words->items[0];
+    const char *dot = strrchr(script, '.');
+    return dot && streq(dot, ".py") ? script : NULL;
+}
+
+char *program_module(const struct strv *words)
+{
+    char *const *word = skip_switches(words, PYTHON_SWITCHES);
+    if (!is_python(words) || !*word || !starts_with(*word, "-m"))
+        return NULL;
+    const char *name = (*word)[2] ? *word + 2 : word[1];
+    return name ? xstrndup(name, strcspn(name, ".")) : NULL;
 }
 
 void program_interpreter(const char *path, struct buf *out)

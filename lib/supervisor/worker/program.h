@@ -18,3 +18,7 @@ struct fault program_fault(const char *program, bool exists, const char *host, i
                            struct buf *text);
 /* If the first word is an interpreter, the script that it is given, or "". Otherwise NULL. */
 const char *program_script(const struct strv *words);
+/* The script, if it is a Python one. Otherwise NULL. */
+const char *program_python_script(const struct strv *words);
+/* The top-level package of `python -m`, for the caller to free. Otherwise NULL. */
+char *program_module(const struct strv *words);

@@ -11,6 +11,7 @@
 #include "worker/group.h"
 #include "worker/input.h"
 #include "worker/program.h"
+#include "worker/torchrun.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,6 +36,7 @@ struct rank {
 
     pid_t pid;
     bool is_unwatched;
+    bool has_copier;    /* of ours, which closes the pipes as soon as it has passed everything on */
     bool group_lingers; /* the rank ended in a stop, as a wrapper does, but its children go on */
     int64_t started_us, signalled_us;
     int64_t ended_at; /* when we heard of it */
@@ -243,7 +245,8 @@ static bool is_flushing(const struct rank *rank)
     int64_t heard = max(rank->ended_at, max(rank->out.heard_at, rank->err.heard_at) / 1000);
     return rank->ended_at && rank->context->order != RANKS_KILL &&
            (watch_is_open(&rank->out.pipe) || watch_is_open(&rank->err.pipe)) &&
-           now_ms() < min(heard + QUIET_MS, rank->ended_at + FILTER_LIMIT_MS);
+           now_ms() < min(rank->has_copier ? INT64_MAX : heard + QUIET_MS,
+                          rank->ended_at + FILTER_LIMIT_MS);
 }
 
 /* Starting a rank takes this long only if its directory or its program does not answer. */
@@ -306,10 +309,15 @@ void rank_feed(struct rank *rank, struct span bytes)
     rank_input_add(&rank->input, bytes);
 }
 
+static bool takes_input(const struct rank *rank)
+{
+    return rank->place.rank == config_number(rank->job->config, OPT_STDIN_RANK);
+}
+
 void rank_start(struct rank *rank)
 {
     const struct rank_context *context = rank->context;
-    struct rank_command command = {&context->shared, .has_input = rank->place.rank == 0,
+    struct rank_command command = {&context->shared, .has_input = takes_input(rank),
                                    .cpus =
                                        host_info_cpus_of(context->info, rank->place.local_rank)};
     if (rank->state != PLACED)
@@ -322,11 +330,14 @@ void rank_start(struct rank *rank)
                                                rank->place.rank));
     command.lifeline = rank->lifeline.path;
     environment_for_rank(rank->job, &rank->place, rank->hook.path, &command);
+    struct rank_template own;
+    rank->has_copier = torchrun_adapt(rank->job, &rank->place, &command, &own);
     rank->state = STARTING;
     rank->started_us = now_us();
     pipe_reader_credit(&rank->out, context->shared.go.window);
     pipe_reader_credit(&rank->err, context->shared.go.window);
     context->engine->ops->start_rank(context->engine->self, rank->handle, &command);
+    torchrun_release(&own);
     strv_free(&command.changes);
     strv_free(&command.defaults);
 }
@@ -353,7 +364,7 @@ struct rank *rank_new(const struct rank_context *context, const struct rank_plac
     *rank = (struct rank){context, job, *place, handle};
     rank->blame =
         (struct blame){job, context->engine, place->rank, &rank->err, &context->earlier_oom_kills};
-    if (place->rank == 0)
+    if (takes_input(rank))
         rank_input_open(&rank->input, loop, pipes[STREAM_IN][1], job->uplink);
     else
         close(pipes[STREAM_IN][1]);

@@ -141,7 +141,7 @@ void ranks_on_message(struct ranks *ranks, const struct message *message)
     struct rank *rank;
     if (message->type == MSG_CREDIT && (rank = find(ranks, message->credit.rank))) {
         rank_credit(rank, message->credit.stream, message->credit.bytes);
-    } else if (message->type == MSG_DATA && (rank = find(ranks, 0))) {
+    } else if (message->type == MSG_DATA && (rank = find(ranks, message->data.rank))) {
         rank_feed(rank, message->data.bytes);
     } else if (message->type == MSG_SIGNAL) {
         for (const struct entry *entry = ranks->first; entry; entry = entry->next)

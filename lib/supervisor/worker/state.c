@@ -14,6 +14,7 @@
 #include "worker/queries.h"
 #include "worker/ranks.h"
 #include "worker/record.h"
+#include "worker/torchrun.h"
 
 #include <stdio.h>
 
@@ -250,7 +251,7 @@ static const struct state states[STATE_COUNT] = {
         .next = {[ON_JOB_SPEC] = PREFLIGHT, [ON_READY] = READY, [ON_STOP] = STOPPED,
                  [ON_CLEAN_UP] = CLEANING_UP}},
     [PREFLIGHT] = {"preflight", enter_preflight,
-        .accepts = ACCEPTS(MSG_CREDIT, MSG_SETTINGS, ALWAYS),
+        .accepts = ACCEPTS(MSG_CREDIT, MSG_SETTINGS, MSG_SYNC_PIECE, ALWAYS),
         .next = {[ON_READY] = READY, [ON_STOP] = STOPPING, [ON_CLEAN_UP] = CLEANING_UP}},
     [READY] = {"ready",
         .accepts = ACCEPTS(MSG_SETTINGS, MSG_TRY_PEERS, MSG_CHECK_HEALTH, MSG_GO, MSG_CREDIT, ALWAYS),
@@ -482,6 +483,7 @@ static bool take_job(struct worker *worker, const struct job_spec *spec)
     if (!job)
         return false;
     worker->job = job;
+    torchrun_take_own_options(job);
     environment_inherit(job, spec);
     worker->preflight = worker_preflight_new(job, &worker->engine, on_ready, worker);
     const struct host_state *host = worker_preflight_host(worker->preflight);
@@ -559,6 +561,7 @@ static void handle(struct worker *worker, const struct message *message)
         break;
     case MSG_PEER:
     case MSG_TRY_PEERS:
+    case MSG_SYNC_PIECE:
         if (worker->job)
             worker_preflight_on_message(worker->preflight, message);
         break;
