@@ -69,9 +69,10 @@ def test_a_published_line(leader, line):
 )
 def test_the_ranks_are_where_mpirun_puts_them(leader, line):
     leader.write("/etc/ssh/ssh_config", "StrictHostKeyChecking no\n")
-    words = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", *f"{line} {PROGRAM}".split()]
-    theirs = [seen["hostname"] for seen in ranks_of(leader.run(*words))]
-    assert [seen["hostname"] for seen in ranks_of(leader.run("mpiboot", *words))] == theirs
+    where = ["sh", "-c", "echo $OMPI_COMM_WORLD_RANK $(hostname)"]
+    words = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", *line.split(), *where]
+    theirs = sorted(leader.run(*words).out.splitlines())
+    assert theirs and sorted(leader.run("mpiboot", *words).out.splitlines()) == theirs
 
 
 def test_sshs_arguments_become_ours(testbed, _root):

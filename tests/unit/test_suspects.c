@@ -44,6 +44,7 @@ TEST(whom_a_hang_is_blamed_on)
         {"ao0", ".x.", "outside"},
         {"aAba", "..x.", "The others wait in"},
         {"abo", "..x", "while ranks 0-1 wait in collectives"},
+        {"aabo", "...x", "while ranks 0-2 wait in collectives"},
         {"ab", "..", "different collectives"},
         {"aabb", "....", "different collectives"},
         {"srr", "...", "every rank waits in"},

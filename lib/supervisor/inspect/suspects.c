@@ -112,6 +112,10 @@ static void explain_suspects(const struct jury *jury)
     }
     if (jury->among[RANK_WAITING]) {
         const char *usual = usual_wait(jury);
+        for (int rank = 0; usual && rank < jury->count; rank++)
+            if (is_in(&jury->ranks[rank], RANK_WAITING) &&
+                !wait_is_same(usual, jury->ranks[rank].waits_in))
+                usual = NULL;
         buf_puts(verdict, ", while ");
         size_t count = name_ranks(jury, is_in, RANK_WAITING);
         buf_printf(verdict, " wait%s in %s", count == 1 ? "s" : "", usual ? usual : "collectives");
