@@ -4,7 +4,7 @@
 #include "base/common.h"
 #include "mpiboot.h"
 
-/* The exit statuses that docs/jobs.md promises, other than a rank's own. */
+/* The exit statuses in docs/reference/exit-statuses.md, other than a rank's own. */
 enum {
     STATUS_BAD_INPUT = 2,
     STATUS_TIMEOUT = 124,

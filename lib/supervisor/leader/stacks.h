@@ -3,6 +3,6 @@
 
 #include "leader/inspection.h"
 
-/* docs/status.md describes the result. */
+/* docs/reference/json.md describes the result. */
 json_t *stacks_of_ranks(const struct inspection *inspection, struct rank_states ranks,
                         int64_t samples);

@@ -21,5 +21,5 @@ struct job_view {
 /* One of HOST_STATE_NAMES. */
 const char *status_of_host(const struct job_view *view, const struct member *member,
                            bool is_silent);
-/* docs/status.md describes the result. */
+/* docs/reference/json.md describes the result. */
 json_t *status_of_job(const struct job_view *view, const struct inspection *inspection);

@@ -1,4 +1,4 @@
-/* A plan as JSON. docs/settings.md describes it. */
+/* A plan as JSON. docs/reference/json.md describes it. */
 #include "plan/plan.h"
 
 #include "base/env.h"
