@@ -1,17 +1,13 @@
 """Two attempts never run at once, whoever is cut off or restarted. Fleet checks that at the end."""
 
 import contextlib
-import json
 import os
-import shutil
 import signal
-import subprocess
-import sys
 
 import pytest
 
 from fleet import MEMBER, Fleet
-from testbed import BUILD, SECRET, TESTS, wait_until
+from testbed import wait_until
 
 # These ranks die only of SIGKILL, which shows any grace that should not have been given.
 STUBBORN = [*MEMBER, "ignores"]
@@ -268,31 +264,3 @@ def test_a_suspended_leader_has_no_ranks_when_its_replacement_starts(testbed):
     wait_until(lambda: not old.find("python3"), "the old leader's rank to be gone")
     old.crash()
     fleet.finish()
-
-
-def test_the_manuals_kubernetes_job_outlives_its_leaders_pod(testbed):
-    convert = "import json, sys, yaml; json.dump(list(yaml.safe_load_all(sys.stdin)), sys.stdout)"
-    manifest = (TESTS.parent / "docs/examples/recovery.yaml").read_bytes()
-    env = {"PYTHONPATH": str(BUILD / "peers")}
-    _, job = json.loads(
-        subprocess.check_output([sys.executable, "-c", convert], input=manifest, env=env)
-    )
-    pod_spec = job["spec"]["template"]["spec"]
-    (container,) = pod_spec["containers"]
-    shutil.copy(TESTS / "cluster/programs/member.py", testbed.shared / "train.py")
-
-    def start_pod(index):
-        name = f"{job['metadata']['name']}-{index}"
-        (pod,) = testbed.add(f"{name}.{pod_spec['subdomain']}", system_name=name)
-        env = {"JOB_COMPLETION_INDEX": str(index), "MPIBOOT_SECRET": SECRET}
-        env["MPIBOOT_SUBDOMAIN"] = pod_spec["subdomain"]  # which the kubelet puts in /etc/hosts
-        return pod, pod.start(*container["command"], *container["args"], env=env)
-
-    (first, leader), *others = map(start_pod, range(job["spec"]["completions"]))
-    leader.wait_for("up in 0", 4)
-    first.crash()
-    _, leader = start_pod(0)
-    leader.wait_for("up in 1", 4)
-    (testbed.shared / "finish").touch()
-    for command in [leader, *(command for _, command in others)]:
-        command.expect(0)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+from manual import EXAMPLES, blocks
 from testbed import BUILD, PATH, SECRET, TESTS
 
 ROOT = TESTS.parent
@@ -30,16 +31,13 @@ def with_package(hosts, image=IMAGE):
     return hosts
 
 
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text()
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
-
-
 class Dockerfile:
     """What one of the manual's Dockerfiles has a container run."""
 
-    def __init__(self, index):
-        text = blocks("sagemaker.md", "dockerfile")[index]
+    ROUTES = ("own image", "toolkit", "PyTorch image", "ModelTrainer")  # in the page's order
+
+    def __init__(self, route):
+        text = blocks("sagemaker.md", "dockerfile")[self.ROUTES.index(route)]
         self.env = dict(re.findall(r"^ENV (\w+)=(.*)", text, re.MULTILINE))
         entry = re.search(r"^ENTRYPOINT (.*)", text, re.MULTILINE)
         self.command = [*(json.loads(entry[1]) if entry else []), "train"]
@@ -141,5 +139,5 @@ def check_training(output, ranks):
 
 
 def example(testbed, name):
-    (testbed.shared / name).write_text((ROOT / "docs/examples" / name).read_text())
+    (testbed.shared / name).write_text((EXAMPLES / name).read_text())
     return name

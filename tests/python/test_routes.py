@@ -12,19 +12,19 @@ from images import (
     SECRET_FILE,
     TRAINER,
     Dockerfile,
-    blocks,
     failure_of,
     seen_by,
     succeeded,
     training_job,
 )
+from manual import blocks
 
 MPI = {"sagemaker_program": "train.py", "sagemaker_mpi_enabled": True}
 
 
-@pytest.fixture(params=["toolkit", "PyTorch image", "neither"])
+@pytest.fixture(params=["toolkit", "PyTorch image", "own image"])
 def image(request):
-    made = Dockerfile({"toolkit": 0, "PyTorch image": 1, "neither": 3}[request.param])
+    made = Dockerfile(request.param)
     if request.param == "PyTorch image":
         made.env["PYTHONPATH"] = f"{ON_HOSTS}/pytorch-image"
     return made
@@ -116,8 +116,9 @@ print(env.master_hostname, *env.distribution_hosts)"""
 
 
 def test_every_dockerfile_takes_the_secret_from_the_channel():
-    for index in range(len(blocks("sagemaker.md", "dockerfile"))):
-        assert Dockerfile(index).env["MPIBOOT_SECRET_FILE"] == SECRET_FILE
+    assert len(blocks("sagemaker.md", "dockerfile")) == len(Dockerfile.ROUTES)
+    for route in Dockerfile.ROUTES:
+        assert Dockerfile(route).env["MPIBOOT_SECRET_FILE"] == SECRET_FILE
 
 
 def test_hosts_join_with_the_channels_secret_and_no_key(testbed, image):

@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-from images import DESCRIBE, Dockerfile, blocks, configure, failure_of, seen_by, training_job
+from images import DESCRIBE, Dockerfile, configure, failure_of, seen_by, training_job
+from manual import blocks
 
 JOBS = int(os.environ.get("GENERATED_JOBS", "12"))
 WORDS = ["", "a b", " x ", "it's", 'say "hi"', "'\"", "back\\slash", "line\nbreak\t\x01\x7f", ":"]
@@ -121,7 +122,7 @@ def test_a_nul_in_a_hyperparameter_gives_what_the_toolkit_gives(testbed):
     assert "['a\\x00b']" in theirs[0]
 
     configure(host, "hyperparameters", {**parameters, "sagemaker_mpi_enabled": "true"})
-    assert view(Dockerfile(0).start([host])[0])[0] == theirs[0]
+    assert view(Dockerfile("toolkit").start([host])[0])[0] == theirs[0]
 
 
 @pytest.mark.sanitized

@@ -1,6 +1,7 @@
 """A real Slurm on test hosts, with made-up GPUs and no SSH."""
 
 import json
+import re
 import shlex
 import shutil
 
@@ -87,6 +88,12 @@ class Slurm:
         """Submits a line of shell, with the secret that `srun mpiboot run` needs."""
         variables = {"MPIBOOT_SECRET": SECRET, **self.job_variables, **(env or {})}
         return BatchJob(self, options, script, variables)
+
+    def sbatch_file(self, path):
+        """Submits a batch script with its own #SBATCH options, and with no secret but its own."""
+        options = re.findall(r"^#SBATCH (.*)", path.read_text(), re.MULTILINE)
+        shutil.copy(path, self.shared)
+        return BatchJob(self, " ".join(options), f"bash {path.name}", self.job_variables)
 
     def leftovers(self):
         lines = [line for host in self.hosts for line in host.processes().values()]

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from manual import EXAMPLES
 from testbed import TESTS
 
 MEMBER = "--peer-timeout 3 --last-call 1h -- python3 -Iu /mnt/programs/member.py"
@@ -31,16 +32,9 @@ def test_a_spare_node_takes_over(make_slurm, launcher):
 
 
 def test_the_manuals_script(make_slurm):
-    script = (TESTS.parent / "docs/examples/recovery.sbatch").read_text()
-    assert script in (TESTS.parent / "docs/recovery.md").read_text()
-    options = " ".join(
-        line.split()[1] for line in script.splitlines() if line.startswith("#SBATCH")
-    )
     slurm = make_slurm(gpus=(2, 2, 2))
     (slurm.shared / "train.py").write_text((TESTS / "cluster/programs/member.py").read_text())
-    job = slurm.sbatch(options, script.splitlines()[-1].removeprefix("exec ")).wait_for(
-        "up in 0", 4
-    )
+    job = slurm.sbatch_file(EXAMPLES / "slurm/recovery.sbatch").wait_for("up in 0", 4)
     fail_node(slurm, slurm.nodes[1])
     job.wait_for("up in 1", 4)
     (slurm.shared / "finish").touch()

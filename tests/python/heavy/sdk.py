@@ -1,6 +1,7 @@
 """The manual's configuration, given to the real ModelTrainer on a host with no route out."""
 
-from images import ON_HOSTS, blocks, with_package
+from images import ON_HOSTS, with_package
+from manual import blocks
 
 # ModelTrainer's constructor asks AWS for defaults, so it is not called.
 CHECK = """

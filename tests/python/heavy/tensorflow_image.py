@@ -7,7 +7,7 @@ from images import DESCRIBE, ON_HOSTS, Dockerfile, seen_by, training_job
 
 def run(testbed, **hyperparameters):
     hosts = training_job(testbed, 2, DESCRIBE, sagemaker_program="train.py", **hyperparameters)
-    commands = Dockerfile(0).start(hosts, PYTHONPATH=f"{ON_HOSTS}/tensorflow-image")
+    commands = Dockerfile("toolkit").start(hosts, PYTHONPATH=f"{ON_HOSTS}/tensorflow-image")
     return [seen_by(command) for command in commands]
 
 

@@ -10,6 +10,16 @@ spec:
   selector:
     job-name: train
 ---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: train
+spec:
+  accessModes: [ReadWriteMany]
+  resources:
+    requests:
+      storage: 10Gi
+---
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -36,7 +46,7 @@ spec:
         - name: train
           image: registry.example.com/train
           command: [mpiboot, run, --pods=5, --spares=1, --rejoin-timeout=15m, --max-restarts=3]
-          args: [--, python3, train.py]
+          args: [--, python3, train.py, --checkpoint=/checkpoints/train.pt]
           env:
             - name: MPIBOOT_SECRET
               valueFrom:
@@ -44,3 +54,9 @@ spec:
           resources:
             limits:
               nvidia.com/gpu: 8
+          volumeMounts:
+            - {name: checkpoints, mountPath: /checkpoints}
+            - {name: shm, mountPath: /dev/shm}
+      volumes:
+        - {name: checkpoints, persistentVolumeClaim: {claimName: train}}
+        - {name: shm, emptyDir: {medium: Memory}}
