@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from manual import blocks
 from testbed import BUILD, TESTS, Process, wait_until
 
 ROOT = TESTS.parent
@@ -122,7 +123,7 @@ def test_destdir_is_in_no_installed_file(staged):
 
 @pytest.mark.parametrize("how", ["C", "C++", "static"])
 def test_the_manuals_example_builds_and_runs(staged, tmp_path, how):
-    (example,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    (example,) = blocks("library.md", "c")
     (tmp_path / "example.c").write_text(example)
     compiler = ["c++", "-x", "c++"] if how == "C++" else ["cc", "-std=c11"]
     libs = [*pkg_config(staged, "--libs"), f"-Wl,-rpath,{staged}/lib"]
@@ -137,6 +138,25 @@ def test_the_manuals_example_builds_and_runs(staged, tmp_path, how):
     env = {"PATH": f"{staged}/bin:/usr/bin:/bin"}
     result = Process([tmp_path / "example", "sh", "-c", "exit $RANK"], env=env).expect(1)
     assert "rank 1 ended with 1" in result.out and "failed: rank 1 on" in result.out
+
+
+@pytest.mark.usefixtures("_root")
+def test_the_readmes_program_runs_from_a_private_prefix_with_an_rpath(staged, testbed):
+    leader, _ = hosts = testbed.servers("n1", "n2")
+    for host in hosts:
+        shutil.copytree(staged, host.path("/root/mpiboot"), symlinks=True)
+    leader.run("sed", "-i", "s|/opt/x|/root/mpiboot|", "/root/mpiboot/lib/pkgconfig/mpiboot.pc")
+    (program,) = blocks("../README.md", "c")
+    (testbed.shared / "steps.c").write_text(program)
+    _, plain, with_rpath = blocks("../README.md", "sh")
+
+    leader.run("sh", "-ec", plain, env={"PKG_CONFIG_PATH": "/root/mpiboot/lib/pkgconfig"})
+    assert "/root/mpiboot" not in leader.run("ldd", "steps").out
+
+    leader.run("sh", "-ec", with_rpath.replace("cc ", "cc -Wall -Wextra -Werror ", 1))
+    out = leader.run("./steps").out
+    assert "n1 has 2 slots\nn2 has 2 slots\n" in out and " python3 train.py\n" in out
+    assert "world: 4 ranks on 2 hosts" in out
 
 
 def test_the_tree_works_from_any_prefix(staged, testbed):

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from images import PYTHON, blocks, check_training, example, with_package
+from images import PYTHON, check_training, example, with_package
+from manual import blocks
 from testbed import SECRET, Job, wait_until
 from testbed import python as python_words
 
@@ -25,6 +26,15 @@ FOREVER = '["sleep", "600"]'
 def test_the_manuals_examples(python, index, expected):
     out = python(blocks("python.md", "python")[index]).expect(0).out
     assert [part for part in expected if part not in out] == [], out
+
+
+@pytest.mark.usefixtures("_root")
+def test_the_readmes_example(testbed):
+    leader, _ = with_package(testbed.servers("n1", "n2"))
+    (code,) = blocks("../README.md", "python")
+    out = leader.run(*PYTHON, "-c", code).out
+    assert "Host(name='n2', slots=2)" in out and "'train.py']" in out
+    assert "world: 4 ranks on 2 hosts" in out
 
 
 def test_keywords_are_the_commands_options(python):
