@@ -13,7 +13,7 @@
 enum {
     STATIC_PORT = 29500,
     C10D_PORT = 29400,
-    /* A static job's own port is rank 0's, so the leader listens in this range. */
+    /* A static job's own port is rank 0's, so the leader listens on another in this range. */
     FIRST_LINK_PORT = 20000,
     LINK_PORTS = 9000,
     MOST_COPIES = 256,
@@ -150,7 +150,6 @@ static int name_this_host(const struct rendezvous *meeting)
 static int set_leader(const struct rendezvous *meeting, const char *source, long port)
 {
     mpiboot_config *config = meeting->config;
-    const char *id = meeting->values[TR_RDZV_ID];
     char number[24];
     snprintf(number, sizeof number, "%ld", port);
     if (!meeting->port)
@@ -159,8 +158,7 @@ static int set_leader(const struct rendezvous *meeting, const char *source, long
     bool failed = set_option(config, "source", "%s", source) ||
                   set_option(config, "leader", "%s", meeting->host) ||
                   set_default(config, "port", number) ||
-                  set_option(config, "max-hosts", "%ld", meeting->most) ||
-                  (!id && set_default(config, "job-id", "none"));
+                  set_option(config, "max-hosts", "%ld", meeting->most);
     return failed ? STATUS_BAD_INPUT : 0;
 }
 
@@ -180,10 +178,8 @@ static int meet_statically(const struct rendezvous *meeting)
     if (status || meeting->most == 1)
         return status;
     status = set_option(config, "node-rank", "%s", place ? place : "0");
-    return status ? status
-                  : set_leader(meeting, "node-rank",
-                               FIRST_LINK_PORT + meeting->port % LINK_PORTS +
-                                   (meeting->port == FIRST_LINK_PORT + meeting->port % LINK_PORTS));
+    long port = FIRST_LINK_PORT + meeting->port % LINK_PORTS;
+    return status ? status : set_leader(meeting, "node-rank", port);
 }
 
 static int meet_openly(const struct rendezvous *meeting)
@@ -219,7 +215,8 @@ int torchrun_set_hosts(mpiboot_config *config, const struct torchrun_line *line)
 
     int status = read_endpoint(&meeting, is_static);
     status = status ? status : read_settings(&meeting);
-    if (status == 0 && values[TR_RDZV_ID])
-        status = set_option(config, "job-id", "%s", values[TR_RDZV_ID]);
+    if (status == 0)
+        status = values[TR_RDZV_ID] ? set_option(config, "job-id", "%s", values[TR_RDZV_ID])
+                                    : set_default(config, "job-id", "none");
     return status ? status : is_static ? meet_statically(&meeting) : meet_openly(&meeting);
 }

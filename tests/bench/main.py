@@ -11,6 +11,7 @@ import traceback
 
 import arrival
 import asking_a_job
+import syncing
 import collectives
 import footprint
 import one_host
@@ -35,6 +36,7 @@ PARTS = {
         promptness,
         recovery,
         asking_a_job,
+        syncing,
     )
 }
 

@@ -35,7 +35,7 @@ VARIABLE_LINES = [
     ),
     ({"OMP_NUM_THREADS": "4", "TORCH_NCCL_ASYNC_ERROR_HANDLING": "2"}, f"{TWO} --run-path show.py"),
     ({"PET_NPROC_PER_NODE": "2", "PET_MODULE": "1", "PET_ROLE": "x"}, "--role y show"),
-    ({}, f"--nproc auto --signals-to-handle SIGTERM,SIGUSR1 --no-python {PYTHON} show.py"),
+    ({}, f"--nproc-per auto --signals-to-handle SIGTERM,SIGUSR1 --no-python {PYTHON} show.py"),
 ]
 LOG_LINES = [
     ({}, f"{LOGS} talk.py"),
@@ -140,7 +140,7 @@ def test_the_logs_are_the_same(testbed, real):
     for command, (theirs, mine), (_, line) in zip(ours, pairs, LOG_LINES):
         command.expect()
         assert logs(mine) == logs(theirs) and any(logs(mine).values()), line
-    assert all(folder.glob("logs/id_*") for folder in pairs[0])
+    assert all(list(folder.glob("logs/id_*")) for folder in pairs[0])
 
 
 @pytest.mark.parametrize(

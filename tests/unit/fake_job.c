@@ -318,8 +318,13 @@ static int before_go(void *planner, const struct attempt *attempt)
     return 0;
 }
 
-static const struct planner fake_planner = {create,         prepare, abandon, job_spec,
-                                            complete_facts, plan,    prefix,  before_go};
+static void serve_code(void *planner, const struct member *member, const struct message *message)
+{
+    (void)planner, (void)member, (void)message;
+}
+
+static const struct planner fake_planner = {create, prepare, abandon,   job_spec,  complete_facts,
+                                            plan,   prefix,  before_go, serve_code};
 
 /* ---- The outside --------------------------------------------------------------------------- */
 

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -38,7 +37,7 @@ static bool read_entry(struct entry *entry, const char *line)
     entry->modified.tv_nsec = strtol(at, &at, 10);
     if (strlen(at) <= sizeof entry->digest.text + 1)
         return false;
-    snprintf(entry->digest.text, sizeof entry->digest.text, "%s", at + 1);
+    memcpy(entry->digest.text, at + 1, sizeof entry->digest.text - 1);
     entry->path = at + 1 + sizeof entry->digest.text;
     return entry->size >= 0 && entry->size < INT64_MAX >> 24 && stays_inside(entry->path) &&
            (S_ISREG(entry->mode) || S_ISLNK(entry->mode));

@@ -23,10 +23,10 @@ enum { MAX_SECRET = 1 << 16, LONGEST_READ_MS = 60000 };
 struct digest digest_of(struct span bytes)
 {
     unsigned char sum[EVP_MAX_MD_SIZE] = {0};
-    struct digest digest;
+    struct digest digest = {0};
     EVP_Digest(bytes.data, bytes.len, sum, NULL, EVP_sha256(), NULL);
-    for (size_t i = 0; i < DIGEST_TEXT / 2; i++)
-        snprintf(digest.text + 2 * i, 3, "%02x", sum[i]);
+    for (size_t i = 0; i < DIGEST_TEXT - 1; i++)
+        digest.text[i] = "0123456789abcdef"[sum[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
     return digest;
 }
 

@@ -26,7 +26,7 @@ def run_line(folder, variables, words):
 if len(sys.argv) == 1:
     actions = run.get_args_parser()._actions
     print(json.dumps({flag: each.nargs != 0 for each in actions for flag in each.option_strings}))
-else:
+elif __name__ == "__main__":  # --run-path imports this file in each rank
     for line in json.loads(sys.argv[1]):
         if os.fork() == 0:
             run_line(*line)
