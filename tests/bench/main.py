@@ -11,13 +11,13 @@ import traceback
 
 import arrival
 import asking_a_job
-import syncing
 import collectives
 import footprint
 import one_host
 import output
 import promptness
 import recovery
+import syncing
 import whole_jobs
 from figures import Target, row, table
 from settings import chosen

@@ -3,9 +3,8 @@
 import json
 import re
 import shlex
-from itertools import takewhile
-import shlex
 import subprocess
+from itertools import takewhile
 
 import pytest
 

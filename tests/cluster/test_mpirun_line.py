@@ -75,7 +75,8 @@ def test_the_ranks_are_where_mpirun_puts_them(leader, line):
     assert theirs and sorted(leader.run("mpiboot", *words).out.splitlines()) == theirs
 
 
-def test_sshs_arguments_become_ours(testbed, _root):
+@pytest.mark.usefixtures("_root")
+def test_sshs_arguments_become_ours(testbed):
     a, b = testbed.servers("a", "b", sshd=False)
     b.start_sshd("-p", "12345")
     arguments = ["-mca", "plm_rsh_args", "-p 12345 -o StrictHostKeyChecking=no -q -lroot"]

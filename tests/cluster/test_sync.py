@@ -56,7 +56,8 @@ def test_an_edited_module_reaches_every_host(cluster):
 
 
 @ONE_ENGINE
-def test_a_relative_folder_is_the_leaders_if_pushed_and_each_hosts_own_if_joined(testbed, _root):
+@pytest.mark.usefixtures("_root")
+def test_a_relative_folder_is_the_leaders_if_pushed_and_each_hosts_own_if_joined(testbed):
     a, b = testbed.servers("a", "b")
     put(a, PROJECT)
     args = ["--sync", ".", "--", "python3", "train.py"]

@@ -57,7 +57,8 @@ def terminal_on(host):
 
 
 @pytest.mark.parametrize(("option", "rank"), [("", 0), ("--stdin-rank 3", 3)])
-def test_breakpoint_gives_a_prompt_on_any_host(testbed, _root, option, rank):
+@pytest.mark.usefixtures("_root")
+def test_breakpoint_gives_a_prompt_on_any_host(testbed, option, rank):
     hosts = testbed.servers("a", "b")
     (testbed.shared / "train.py").write_text(DEBUGGED)
     with terminal_on(hosts[0]) as terminal:

@@ -281,7 +281,7 @@ TEST(torch_variables_give_a_count_and_an_address)
     ENV("PET_NPROC_PER_NODE", "many");
     CHECK_REFUSED("PET_NPROC_PER_NODE cannot be 'many'", NULL);
     ENV("PET_NNODES", "1:3");
-    CHECK_REFUSED("not elastic", NULL);
+    CHECK_REFUSED("must give one number of hosts", NULL);
     ENV("LOCAL_WORLD_SIZE", "2");
     CHECK_REFUSED("one of several ranks", NULL);
 }
