@@ -6,5 +6,5 @@
 /* Reads an absolute `folder` of at most `limit` bytes. */
 int snapshot_take(const char *folder, int64_t limit, const char *scratch, struct buf *identity,
                   struct buf *manifest, struct buf *contents, mpiboot_error **err);
-/* Names the code in the folder that is no longer as the manifest has it. */
-void snapshot_name_edits(const char *folder, struct span manifest, struct buf *out);
+/* Names the code in the folder that is no longer as a manifest's `text` has it. */
+void snapshot_name_edits(const char *folder, struct span text, struct buf *out);

@@ -13,10 +13,10 @@
 enum { MOST_SOURCES = 1000, MOST_NAMES = 20000, MOST_BYTES = 256 << 10, ASK_MS = 1000 };
 enum { NAMES_SHOWN = 3 };
 
-#define FIND_MODULE                                  \
-    "import importlib.util, sys\n"                   \
-    "spec = importlib.util.find_spec(sys.argv[1])\n" \
-    "print([*(spec.submodule_search_locations or []), spec.origin][0], end='')"
+static const char find_module[] =
+    "import importlib.util, sys\n"
+    "spec = importlib.util.find_spec(sys.argv[1])\n"
+    "print([*(spec.submodule_search_locations or []), spec.origin][0], end='')";
 
 static uint64_t sum_of(struct checksum file)
 {
@@ -74,7 +74,7 @@ static void add_module(const char *python, const char *module, struct buf *out)
 {
     struct buf place = {0};
     char *file = xformat("%s.py", module);
-    char *argv[] = {(char *)python, "-c", FIND_MODULE, (char *)module, NULL};
+    char *argv[] = {(char *)python, "-c", (char *)find_module, (char *)module, NULL};
     if (file_exists(module) || file_exists(file)) {
         add_tree("", "", out);
     } else if (python && capture(argv, ASK_MS, &place) == 0 && *buf_str(&place) == '/' &&
