@@ -59,7 +59,7 @@ PMIX       := $(HELPER_DIR)/mpiboot-pmix
 PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper rsh demo bench)
 MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so one_address.so finalize.so dataloader.so \
                           collectives-openmpi.so collectives-mpich.so)
-HOOK       := $(addprefix $(HELPER_DIR)/python/,sitecustomize.py dataloader.py stacks.py)
+HOOK       := $(addprefix $(HELPER_DIR)/python/,sitecustomize.py dataloader.py jax_cluster.py stacks.py)
 PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
               $(PROGRAMS) $(PMIX) $(MODULES) $(HOOK)
 MAN_PAGE   := share/man/man1/mpiboot.1

@@ -1,6 +1,7 @@
 # Stopping and resuming real PyTorch jobs. Included by the Makefile.
 #
-# make test-torch   install a CPU PyTorch (1.7 GB) into $(BUILD)/torch, and run the tests in this folder
+# make test-torch   install a CPU PyTorch (1.7 GB) into $(BUILD)/torch, and run the tests in this folder;
+#                   one of them needs JAX, which goes into $(BUILD)/jax
 # make test-trainer add Hugging Face's transformers, and resume its Trainer on fewer and on more hosts
 
 .PHONY: test-torch test-trainer
@@ -12,8 +13,13 @@ $(BUILD)/torch: | prerequisites
 	    { $(RM) -r $@; false; }
 
 test-slurm: $(BUILD)/torch
-test-torch: all $(BUILD)/torch
+test-torch: all $(BUILD)/torch $(BUILD)/jax
 	$(PYTEST) -n $(JOBS) tests/torch
+
+$(BUILD)/jax: | $(BUILD)/torch
+	[ ! -e $(BUILD)/torch ] || \
+	    $(BUILD)/torch/bin/python -m pip install -q --no-compile -t $@ jax==0.12.2 || \
+	    { $(RM) -r $@; false; }
 
 $(BUILD)/transformers: $(BUILD)/torch
 	$(RM) -r $@

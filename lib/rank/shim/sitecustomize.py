@@ -142,6 +142,17 @@ class DataLoaderWatcher:
                 return
 
 
+class JaxWatcher:
+    """A finder that finds nothing, but runs jax_cluster.py as `import jax` nears its end."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "jax.distributed":
+            try:
+                __import__("runpy").run_path(f"{HERE}/jax_cluster.py")["install"]()
+            except (ImportError, OSError):
+                return
+
+
 class StackThread:
     """A thread that sleeps until it is sent ASK_SIGNAL, and then writes down the stacks.
 
@@ -214,7 +225,7 @@ def serve_stacks() -> StackThread:
 
 def install() -> None:
     watch_exceptions()
-    sys.meta_path[:0] = [Mpi4pyWatcher(), DataLoaderWatcher()]
+    sys.meta_path[:0] = [Mpi4pyWatcher(), DataLoaderWatcher(), JaxWatcher()]
     if os.access(f"{HOOK_PIPE}.stacks", os.W_OK):
         sys.meta_path.insert(0, serve_stacks())
 
