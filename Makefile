@@ -3,7 +3,8 @@
 # make demo       run the collective demos on this machine
 # make docs       write docs/options.md and share/ again, from the tables of commands and options
 # make test       run all the tests; also: test-unit, test-cluster, test-sanitized, test-python
-#                 and, with heavy installs, those that tests/python/python.mk lists, and test-bare
+#                 and, with heavy installs, those that tests/python/python.mk lists, test-bare
+#                 and test-frameworks
 # make lint       check the format and run the linters; `make format` applies the format
 # make install    install under $(DESTDIR)$(PREFIX)
 #
