@@ -3,7 +3,8 @@
 # make demo       run the collective demos on this machine
 # make docs       write docs/options.md and share/ again, from the tables of commands and options
 # make test       run all the tests; also: test-unit, test-cluster, test-sanitized, test-python
-#                 and, with heavy installs, those that tests/python/python.mk lists, and test-bare
+#                 and, with heavy installs, those that tests/python/python.mk lists, test-bare
+#                 and test-frameworks
 # make lint       check the format and run the linters; `make format` applies the format
 # make install    install under $(DESTDIR)$(PREFIX)
 #
@@ -59,7 +60,7 @@ PMIX       := $(HELPER_DIR)/mpiboot-pmix
 PROGRAMS   := $(addprefix $(HELPER_DIR)/mpiboot-,supervisor keeper logs rsh demo bench)
 MODULES    := $(addprefix $(HELPER_DIR)/,hostname.so one_address.so finalize.so dataloader.so \
                           collectives-openmpi.so collectives-mpich.so)
-HOOK       := $(addprefix $(HELPER_DIR)/python/,sitecustomize.py dataloader.py stacks.py)
+HOOK       := $(addprefix $(HELPER_DIR)/python/,sitecustomize.py dataloader.py jax_cluster.py stacks.py)
 PRODUCTS   := $(BUILD)/bin/mpiboot $(BUILD)/lib/libmpiboot.so $(BUILD)/lib/libmpiboot.a \
               $(PROGRAMS) $(PMIX) $(MODULES) $(HOOK)
 MAN_PAGE   := share/man/man1/mpiboot.1
