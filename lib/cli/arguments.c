@@ -49,6 +49,18 @@ static const mpiboot_option *recognise(struct flag *flag, const char *arg)
     return option && option->value_name ? option : NULL;
 }
 
+int refuse_flag(const char *arg, const char *hint, const char *adjective)
+{
+    struct flag flag;
+    char ours[160];
+    const mpiboot_option *option = arg[1] == '-' ? recognise(&flag, arg) : NULL;
+    if (option)
+        snprintf(ours, sizeof ours, "it is mpiboot's own, which here is the variable %s",
+                 variable_of(option).name);
+    return complain(STATUS_BAD_INPUT, option ? ours : hint, "%s flag %.*s", adjective,
+                    (int)strcspn(arg, "="), arg);
+}
+
 /* Names the command for another launcher's flag. NULL if the flag is none. */
 static const char *hint_of_launcher(const struct command *command, const char *arg)
 {

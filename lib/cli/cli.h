@@ -7,8 +7,7 @@
 
 enum { STATUS_BAD_INPUT = 2, STATUS_FAULT = 125, STATUS_NOT_FOUND = 127, STATUS_SIGNAL = 128 };
 
-#define OURS_ARE_VARIABLES "mpiboot's own options are variables here, such as MPIBOOT_SYNC"
-#define OURS_ARE_VARIABLES_SENTENCE \
+#define OURS_ARE_VARIABLES \
     "The options of mpiboot run can be given as variables, such as MPIBOOT_SYNC for --sync."
 
 struct invocation {
@@ -75,6 +74,8 @@ int take_program(struct invocation *invocation, char **args);
 int set_option(mpiboot_config *config, const char *name, const char *fmt, ...)
     __attribute__((format(printf, 3, 4)));
 int set_default(mpiboot_config *config, const char *name, const char *value);
+/* For another launcher's line. If the flag is one of ours, its variable takes the hint's place. */
+int refuse_flag(const char *arg, const char *hint, const char *adjective);
 
 /* torchrun_flags.c and mpirun_flags.c. `arg` has its dashes, and may have its value. */
 bool is_torchrun_flag(const char *arg);

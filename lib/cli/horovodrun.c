@@ -94,8 +94,8 @@ static int take_flag(struct given *given, char ***args)
     const char *arg = *(*args)++;
     const struct horovod_flag *flag = find_flag(arg);
     if (!flag)
-        return complain(STATUS_BAD_INPUT, "mpiboot horovodrun --help lists the flags",
-                        "unknown or ambiguous flag %.*s", (int)strcspn(arg, "="), arg);
+        return refuse_flag(arg, "mpiboot horovodrun --help lists the flags",
+                           "unknown or ambiguous");
     if (flag->kind == HVD_REFUSED)
         return complain(STATUS_BAD_INPUT, flag->target, "%s is not supported", flag->name);
 
@@ -228,7 +228,7 @@ const struct command command_horovodrun = {
     .summary = "run a job from horovodrun's own command line",
     .example = "mpiboot horovodrun -np 4 -H a:2,b:2 python3 train.py",
     .details = "Takes horovodrun's flags, in MPI mode, and runs the job as mpiboot run "
-               "does. " OURS_ARE_VARIABLES_SENTENCE,
+               "does. " OURS_ARE_VARIABLES,
     .usual = "-np -H --hostfile -p --verbose",
     .program = NEEDS_PROGRAM,
     .reads_terminal = true,

@@ -102,7 +102,7 @@ const struct command command_torchrun = {
     .example = "mpiboot torchrun --standalone --nproc-per-node 2 train.py",
     .details = "Takes torchrun's flags, with dashes or underscores, and its PET_* variables. It "
                "runs the job as mpiboot run does, with no mpirun. Several hosts need the same "
-               "MPIBOOT_SECRET; make one with: openssl rand -hex 32. " OURS_ARE_VARIABLES_SENTENCE,
+               "MPIBOOT_SECRET; make one with: openssl rand -hex 32. " OURS_ARE_VARIABLES,
     .usual = "--nproc-per-node --nnodes --standalone --rdzv-backend --rdzv-endpoint --max-restarts",
     .program = NEEDS_PROGRAM,
     .reads_terminal = true,

@@ -39,7 +39,7 @@ const struct torchrun_flag torchrun_flags[TORCHRUN_FLAGS] = {
     [TR_RUN_PATH] = {"--run-path", NULL, NULL,
         "PROGRAM is a Python script, whatever the last two say"},
     [TR_ROLE] = {"--role", NULL, "NAME",
-        "the ranks' ROLE_NAME, which must be the same on every host", "role"},
+        "the ROLE_NAME of this host's ranks; ROLE_RANK counts within a role", "role"},
     [TR_VIRTUAL_LOCAL_RANK] = {"--virtual-local-rank", NULL, NULL,
         "each rank sees only its own GPU, and has LOCAL_RANK=0", "virtual-local-rank"},
     [TR_NUMA_BINDING] = {"--numa-binding", NULL, "none|node",
@@ -105,8 +105,7 @@ static int take_flag(struct torchrun_line *line, char ***args)
     const char *arg = *(*args)++;
     const struct torchrun_flag *flag = find_flag(arg, true);
     if (!flag)
-        return complain(STATUS_BAD_INPUT, HINT "; " OURS_ARE_VARIABLES,
-                        "unknown or ambiguous flag %.*s", (int)strcspn(arg, "="), arg);
+        return refuse_flag(arg, HINT, "unknown or ambiguous");
 
     const char *rest = arg + (arg[1] == '-' ? strcspn(arg, "=") : 2);
     const char *value = *rest ? rest + (*rest == '=') : NULL;

@@ -30,6 +30,7 @@ def leader(testbed, _root):
     testbed.env["LD_LIBRARY_PATH"] = "/opt/lib"
     (testbed.shared / "counted").write_text("a slots=2\nb slots=2\n")
     (testbed.shared / "bare").write_text("a\nb\n")
+    (testbed.shared / "repeated").write_text("a\na\nb\nb\n")
     return testbed.servers("a", "b")[0]
 
 
@@ -60,7 +61,12 @@ def test_a_published_line(leader, line):
         "",
         "-H a,b,a",
         "-H a -H b:2",
+        "-H b:2,a:2 -np 0",
         "--hostfile bare",
+        "--hostfile repeated",
+        "--hostfile counted -H b:2",
+        "-np 4 --mca orte_default_hostfile counted",
+        "-H a:2,b:2 -mca rmaps_base_mapping_policy ppr:1:node",
         "--hostfile counted -N 1",
         "--hostfile counted -np 3 --map-by node",
         "-H a:4,b:4 --map-by ppr:3:node",
@@ -107,6 +113,9 @@ def test_text_stays_text(mpiboot):
         ("-mca plm_rsh_args '-J jump' x", "ssh's -J jump is not supported here"),
         ("--map-by ppr:2:socket x", "mpiboot cannot count the ranks of --map-by ppr"),
         ("--stdin all x", "--stdin all is not supported"),
+        ("--stdin-rank 1 x", "unknown flag --stdin-rank (hint: it is mpiboot's own, which here is"),
+        ("-np 2 --rankfile f x", "mpiboot does not take the hosts from a rankfile"),
+        ("--hostfile f -H a x", "-H cannot take the slots of a from a hostfile"),
         ("-np 2", "there is no program to run"),
     ],
 )

@@ -83,9 +83,68 @@ def test_any_file_arrives_as_it_is_and_nothing_is_deleted(testbed):
     put(b, {name: files[name] for name in chance.sample(sorted(files), 150)})
     put(b, {"own": "stays", "big": "old", "run": "#!/bin/sh\necho ran"})
     with b.path(f"{APP}/big").open() as reader:
-        assert printed(Job([a, b], "--sync", APP, f"{APP}/run")) == ["ran"] * 2
+        job = Job([a, b], "--sync", APP, f"{APP}/run")
+        assert printed(job) == ["ran"] * 2 and "--sync replaced b's own big with" in job.leader.err
         assert reader.read() == "old"  # it was replaced, and not written over
     assert tree(b) == {**tree(a), "own": b"stays"}
+    a.write(f"{APP}/big", "newer")
+    assert "warning" not in Job([a, b], "--sync", APP, "true").expect().leader.err
+    assert tree(b)["big"] == b"newer"
+
+
+@ONE_ENGINE
+def test_what_changes_while_the_leader_waits_is_neither_lost_nor_passed_over(testbed):
+    a, b = testbed.add("a", "b")
+    for host in (a, b):
+        host.run("sh", "-c", f"mkdir -p {APP}/out && mount --bind /mnt/shared {APP}/out")
+    put(a, {"code.py": "first", "out/notes": "first"})
+    argv = ["mpiboot", "run", "--join", "-H", "a,b", "--sync", APP, "sleep", "999"]
+    leader = a.start(*argv, env={"MPIBOOT_SECRET": SECRET}).wait_for("waiting for b")
+    a.write(f"{APP}/code.py", "second")
+    a.write(f"{APP}/out/notes", "second")
+    worker = b.start(*argv, env={"MPIBOOT_SECRET": SECRET})
+    end(leader.wait_for("the leader's code.py changed after the launch"), worker)
+    assert (testbed.shared / "notes").read_text() == "second"
+
+
+@ONE_ENGINE
+def test_stale_code_that_it_cannot_replace_is_named(testbed):
+    a, b = testbed.add("a", "b")
+    put(a, PROJECT | {".gitignore": "data", "data/load.py": "new"})
+    put(b, {"data/load.py": "old", "model/net/__init__.py": "SIZE = 0"})
+    args = ["--sync", APP, "python3", f"{APP}/train.py"]
+    Job([a, b], *args).expect(2, "b has a package model/net/, which Python would import in place")
+    shutil.rmtree(b.path(f"{APP}/model"))
+    assert f"another {APP}/data/load.py" in Job([a, b], *args).expect().leader.err
+
+
+@ONE_ENGINE
+@pytest.mark.usefixtures("_root")
+def test_another_users_repository_is_not_guessed_at(testbed):
+    a, b = testbed.add("a", "b")
+    put(a, PROJECT)
+    git(a, "init", "-q")
+    a.run("chown", "-R", "1000", APP)
+    job = Job([a, b], "--sync", APP, "true").expect(2, "--sync cannot have git list")
+    assert "safe.directory" in job.leader.last_words
+
+
+@ONE_ENGINE
+def test_a_restarted_leader_brings_the_hosts_into_line(testbed):
+    a, b = testbed.add("a", "b")
+    options = ["--join", "-H", "a,b", "--rejoin-timeout", "60", "--grace", "0", "--sync", APP]
+    script = f"echo runs $(cat {APP}/code.py); exec sleep 999"
+    argv, env = ["mpiboot", "run", *options, *sh(script)], {"MPIBOOT_SECRET": SECRET}
+    worker = b.start(*argv, env=env)
+    for version in ("one", "two", "three"):
+        a.write(f"{APP}/code.py", version)
+        leader = a.start(*argv, env=env).wait_for(f"runs {version}", 2)
+        if version == "three":
+            a.run("mpiboot", "stop")
+        else:
+            leader.signal(signal.SIGTERM)
+        leader.expect(143)
+    worker.expect(143)
 
 
 @ONE_ENGINE

@@ -92,10 +92,16 @@ def test_several_hosts_are_told_how_to_make_a_secret(testbed):
     assert "openssl rand -hex 32" in torchrun(host, "--nnodes=2", *C10D, "x").expect(2).last_words
 
 
-def test_roles_that_differ_are_refused(hosts):
-    line = ["--nnodes=2", *C10D, "--role"]
-    for command in [torchrun(host, *line, host.name, DESCRIBE) for host in hosts[:2]]:
-        assert "b has --role b, but the leader has a" in command.expect(2).last_words
+def test_each_role_counts_its_own_ranks(hosts):
+    line = ["--nnodes=3", "--master-addr=a", "--nproc-per-node=2"]
+    commands = [
+        torchrun(hosts[n], *line, f"--node-rank={n}", f"--role={role}", DESCRIBE)
+        for n, role in enumerate("xyx")
+    ]
+    seen = [
+        "{ROLE_NAME}{ROLE_RANK}/{ROLE_WORLD_SIZE}".format(**s["env"]) for s in ranks_of(commands)
+    ]
+    assert seen == ["x0/4", "x1/4", "y0/2", "y1/2", "x2/4", "x3/4"]
 
 
 def test_a_log_keeps_what_a_stopped_rank_says_last(hosts, testbed):

@@ -15,6 +15,7 @@ SAMPLES = {
     "": ["true", "false", "1", "0", "yes", "no", "on", "off"],
     "N": ["0", "1", "250", "10000", "65535", "1000000"],
     "N|gpu|cpu": ["1", "250", "gpu", "cpu"],
+    "N|gpu|cpu|auto": ["1", "250", "gpu", "cpu", "auto"],
     "RANK": ["0", "250"],
     "S": ["0", "90", "2.5", "500ms", "10s", "10m", "1h", "2d"],
     "SIZE": ["0", "8", "1K", "32M", "1.5G"],
@@ -119,7 +120,7 @@ def flag_facts(command, names, option, values):
 def horovodrun_facts(command):
     """For each flag that is accepted, whether it has a value and what the help says it sets."""
     facts = {}
-    entry = r"^  (-[\w-]+)( VALUE)?\s+((?:.|\n {4,})*)"
+    entry = r"^  (-[\w-]+)( [A-Z]\S*)?\s+((?:.|\n {4,})*)"
     for flag, value, text in re.findall(entry, command.run("horovodrun").stdout, re.MULTILINE):
         tries = [["1"], ["INFO"]] if value else [[]]
         # These hand the work to Horovod's Python, so they are only listed.

@@ -114,7 +114,7 @@ def test_the_ranks_see_the_same(testbed, real):
 
 def test_the_ranks_of_two_hosts_see_the_same(testbed, real):
     def lines(place):
-        static = f"--node-rank {place} --master-addr a --nproc-per-node {place + 1} --rdzv-id x"
+        static = f"--node-rank {place} --master-addr a --nproc-per-node {place + 1} --role {place}:"
         c10d = f"--rdzv-backend c10d --rdzv-endpoint a --rdzv-id y {TWO}"
         return [({}, f"--nnodes 2 {static} show.py {place}"), ({}, f"--nnodes 2 {c10d} show.py")]
 

@@ -318,9 +318,10 @@ static int before_go(void *planner, const struct attempt *attempt)
     return 0;
 }
 
-static void serve_code(void *planner, const struct member *member, const struct message *message)
+static void serve_code(void *planner, const struct member *member, const struct message *message,
+                       int64_t began)
 {
-    (void)planner, (void)member, (void)message;
+    (void)planner, (void)member, (void)message, (void)began;
 }
 
 static const struct planner fake_planner = {create, prepare, abandon,   job_spec,  complete_facts,

@@ -102,7 +102,7 @@ const struct option options[OPT_COUNT] = {
         "with node, bind each rank to the CPUs of its GPU's NUMA node",
         RANKS(JOB)}, TYPE_CHOICE},
     [OPT_PYTHON_HOOK] = {{"python-hook", "", NULL, "true",
-        "have Python ranks report an exception at once, and their stacks when asked",
+        "have Python ranks report an exception at once, give their stacks, and tell JAX its peers",
         RANKS(JOB)}, TYPE_SWITCH},
 
     [OPT_PROFILE] = {{"profile", "", "auto|sagemaker|smddp|modeltrainer|horovod|batch", "auto",
@@ -298,7 +298,7 @@ const struct option options[OPT_COUNT] = {
         "this host's fixed place among the --max-hosts; host 0 is the one at --leader",
         TORCHRUN}, TYPE_NUMBER, 0, MAX_HOSTS - 1},
     [OPT_ROLE] = {{"role", "", "NAME", "default",
-        "the ranks' ROLE_NAME, which must be the same on every host",
+        "the ROLE_NAME of this host's ranks; ROLE_RANK counts within a role",
         TORCHRUN}, TYPE_TEXT},
     [OPT_VIRTUAL_LOCAL_RANK] = {{"virtual-local-rank", "", NULL, "false",
         "each rank sees only its own GPU, and has LOCAL_RANK=0",

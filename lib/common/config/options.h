@@ -101,8 +101,8 @@ enum option_id {
 
     OPT_AS_TORCHRUN,
     OPT_NODE_RANK,
-    OPT_ROLE,
-    OPT_VIRTUAL_LOCAL_RANK, /* from here to the blank line, each host may have its own */
+    OPT_ROLE, /* from here to the blank line, each host may have its own */
+    OPT_VIRTUAL_LOCAL_RANK,
     OPT_LOG_DIR,
     OPT_REDIRECTS,
     OPT_TEE,

@@ -147,7 +147,7 @@ struct job_spec {
     const char *leader_name;
     const char *leader_token;      /* see proto/control.h */
     struct snapshot_name snapshot; /* for --sync */
-    struct span sources;           /* otherwise; see supervisor/sync/sources.h */
+    struct span sources;           /* see supervisor/sync/sources.h */
 };
 
 /* What a restarted leader needs in order to go on with the job. See leader/succession.h. */
@@ -178,6 +178,8 @@ struct go {
     struct span program;
     int64_t is_helper;     /* the program is one of ours, and each host finds its copy */
     struct span variables; /* over all others */
+    /* If the hosts have several roles: this host's first ROLE_RANK, and its role's size. Else 0. */
+    int64_t first_in_role, role_ranks;
 };
 
 /* How sure it is that a fault is the cause. A fault of more confidence explains the end better. */
@@ -304,11 +306,11 @@ struct message {
         } range;
         struct {
             struct span bytes;
-            int64_t ran_ms; /* since the first ranks started, or -1 */
+            int64_t age_ms; /* of the job */
         } piece;
         struct {
             int64_t files;
-            const char *kept;
+            const char *kept, *displaced; /* the names of files, for a message */
             int64_t is_shared;
         } synced;
         struct {
@@ -317,6 +319,7 @@ struct message {
             const char *facts;     /* JSON; see lib/supervisor/preflight/checks.h */
             int64_t echo_port;     /* for the doctor */
             struct span host_info; /* as host_info_pack() has it */
+            const char *role;
         } ready;
         struct {
             struct span daemon; /* all three as `struct deliveries` has them */

@@ -30,7 +30,6 @@ struct code {
     int64_t manifest_size;
     struct digest digest;
 
-    int64_t first_start;  /* or 0 */
     int64_t files, hosts; /* that have been copied, and copied to, since that was last said */
     bool has_copies, has_warned;
 };
@@ -44,7 +43,7 @@ struct code *code_new(const struct leader_engine_context *context)
     return code;
 }
 
-/* ---- Without --sync ------------------------------------------------------------------------ */
+/* ---- The sources --------------------------------------------------------------------------- */
 
 static void list_sources(void *arg, struct buf *result)
 {
@@ -81,7 +80,9 @@ static bool has_sources_to_compare(const struct code *code)
 {
     const mpiboot_hosts *hosts = code->context->sup->hosts;
     const struct strv *words = &code->config->program;
-    if (!words->count || code->config->purpose == PURPOSE_SWEEP ||
+    bool is_yet_to_sync =
+        config_has(code->config, OPT_SYNC) && config_flag(code->config, OPT_DRY_RUN);
+    if (!words->count || code->config->purpose == PURPOSE_SWEEP || is_yet_to_sync ||
         (hosts->count == 1 && hosts->current && !hosts_are_open(hosts)))
         return false;
     char *module = program_module(words);
@@ -90,7 +91,19 @@ static bool has_sources_to_compare(const struct code *code)
     return has;
 }
 
-/* ---- With --sync --------------------------------------------------------------------------- */
+/* With --sync they are compared too, since that leaves out what git ignores. */
+static void read_sources(struct code *code)
+{
+    struct loop *loop = &code->context->sup->loop;
+    if (has_sources_to_compare(code) &&
+        offload_start(&code->offload, loop, list_sources, on_listed, code) == 0)
+        timer_start(&code->patience, loop, min(SOURCES_MS, config_start_limit(code->config) / 4),
+                    do_without_sources, code);
+    else
+        code->on_read(code->arg);
+}
+
+/* ---- The snapshot -------------------------------------------------------------------------- */
 
 /* The child exits next, so nothing is freed. */
 static void take_snapshot(void *arg, struct findings *findings)
@@ -131,7 +144,7 @@ static void on_snapshot(void *arg, struct span found)
     code->manifest_size = strtoll(findings_take(&found), NULL, 10);
     buf_add(&code->snapshot, found.data, found.len);
     code->digest = digest_of(manifest_of(code));
-    code->on_read(code->arg);
+    read_sources(code);
 }
 
 static void on_fault(void *code, const struct fault *fault)
@@ -142,17 +155,12 @@ static void on_fault(void *code, const struct fault *fault)
 void code_read(struct code *code, loop_fn *on_read, void *arg)
 {
     static const struct check_type type = {take_snapshot, on_snapshot, on_fault};
-    struct loop *loop = &code->context->sup->loop;
     code->on_read = on_read;
     code->arg = arg;
     if (config_has(code->config, OPT_SYNC))
         check_start(&code->check, &type, code);
-    else if (has_sources_to_compare(code) &&
-             offload_start(&code->offload, loop, list_sources, on_listed, code) == 0)
-        timer_start(&code->patience, loop, min(SOURCES_MS, config_start_limit(code->config) / 4),
-                    do_without_sources, code);
     else
-        on_read(arg);
+        read_sources(code);
 }
 
 void code_abandon(struct code *code, struct buf *waiting_for)
@@ -177,6 +185,11 @@ static void take_result(struct code *code, const struct member *member,
     code->files = max(code->files, files);
     code->hosts += files > 0;
     code->has_copies |= !message->synced.is_shared;
+    if (*message->synced.displaced)
+        say(&code->context->sup->logger, MPIBOOT_EVENT_WARNING,
+            "--sync replaced %s's own %s with the leader's; list what each host writes for itself "
+            "in a .gitignore",
+            member->name, message->synced.displaced);
     if (*message->synced.kept)
         say(&code->context->sup->logger, MPIBOOT_EVENT_WARNING,
             "%s keeps its own %s, since --sync does not overwrite what has been written since the "
@@ -184,7 +197,8 @@ static void take_result(struct code *code, const struct member *member,
             member->name, message->synced.kept);
 }
 
-void code_serve(struct code *code, const struct member *member, const struct message *message)
+void code_serve(struct code *code, const struct member *member, const struct message *message,
+                int64_t began)
 {
     if (message->type == MSG_SYNCED) {
         take_result(code, member, message);
@@ -193,10 +207,9 @@ void code_serve(struct code *code, const struct member *member, const struct mes
     int64_t all = (int64_t)code->snapshot.len;
     int64_t offset = min(max(message->range.offset, 0), all);
     int64_t size = min(min(max(message->range.size, 0), MAX_SYNC_PIECE), all - offset);
-    link_send(
-        member->link,
-        MESSAGE(MSG_SYNC_PIECE, .piece = {{buf_str(&code->snapshot) + offset, (size_t)size},
-                                          code->first_start ? now_ms() - code->first_start : -1}));
+    link_send(member->link,
+              MESSAGE(MSG_SYNC_PIECE, .piece = {{buf_str(&code->snapshot) + offset, (size_t)size},
+                                                now_ms() - began}));
 }
 
 static void name_edits(void *code, struct buf *result)
@@ -223,9 +236,7 @@ void code_note_start(struct code *code)
             code->hosts > 1 ? "up to " : "", (int)code->files, plural(code->files),
             (int)code->hosts, plural(code->hosts));
     code->files = code->hosts = 0;
-    if (!code->first_start)
-        code->first_start = now_ms();
-    else if (code->has_copies && sup->hosts->current && !code->has_warned &&
-             !offload_is_running(&code->offload))
+    if (code->has_copies && sup->hosts->current && !code->has_warned &&
+        !offload_is_running(&code->offload))
         offload_start(&code->offload, &sup->loop, name_edits, on_edits, code);
 }

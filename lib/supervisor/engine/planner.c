@@ -84,9 +84,10 @@ static struct job_spec job_spec(void *planner, const struct member *member)
     return spec;
 }
 
-static void serve_code(void *planner, const struct member *member, const struct message *message)
+static void serve_code(void *planner, const struct member *member, const struct message *message,
+                       int64_t began)
 {
-    code_serve(((struct planning *)planner)->code, member, message);
+    code_serve(((struct planning *)planner)->code, member, message, began);
 }
 
 /* Before an ordinary job, a worker names its MPI only if its build is not the leader's. */

@@ -56,11 +56,27 @@ static const struct member *reader_of_input(const struct attempt *attempt)
     return rank < attempt->ranks.count ? attempt->ranks.of[rank].member : NULL;
 }
 
+/* Counts each role's ranks, by its name, and notes how many came before each host's first. */
+static json_t *count_roles(const struct attempt *attempt, int64_t *firsts)
+{
+    json_t *counts = xcheck(json_object());
+    for (int rank = 0; rank < attempt->ranks.count; rank++) {
+        const struct member *member = attempt->ranks.of[rank].member;
+        json_int_t before = json_integer_value(json_object_get(counts, member->role));
+        if (placement_first_on(attempt->placement, member->index) == rank)
+            firsts[member->index] = before;
+        json_object_set_new_nocheck(counts, member->role, xcheck(json_integer(before + 1)));
+    }
+    return counts;
+}
+
 void attempt_go(struct attempt *attempt, struct go go)
 {
     const struct attempt_context *context = attempt->context;
     assert(attempt_is_placed(attempt));
     int *groups = xcalloc(roster_size(context->roster), sizeof *groups);
+    int64_t *firsts = xcalloc(roster_size(context->roster), sizeof *firsts);
+    json_t *roles = count_roles(attempt, firsts);
     go.attempt = attempt->number;
     go.ranks = attempt->ranks.count;
     go.groups = placement_groups(attempt->placement, groups);
@@ -70,9 +86,15 @@ void attempt_go(struct attempt *attempt, struct go go)
     for (size_t i = 0; i < roster_size(context->roster); i++) {
         const struct member *member = roster_at(context->roster, i);
         go.group_rank = groups[i];
+        if (json_object_size(roles) > 1 && member->role) {
+            go.first_in_role = firsts[i];
+            go.role_ranks = json_integer_value(json_object_get(roles, member->role));
+        }
         if (!member->is_idle)
             link_send(member->link, MESSAGE(MSG_GO, .go = go));
     }
+    json_decref(roles);
+    free(firsts);
     free(groups);
 
     attempt->started_at = now_ms();

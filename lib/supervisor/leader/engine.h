@@ -56,8 +56,9 @@ struct planner {
     struct span (*prefix)(void *planner);
     /* Every rank has its place. Returns the master port that the user chose, or 0. */
     int (*before_go)(void *planner, const struct attempt *attempt);
-    /* At any time after a job spec: takes a worker's message about --sync. */
-    void (*serve_code)(void *planner, const struct member *member, const struct message *message);
+    /* At any time after a job spec: takes a worker's message about --sync. The job `began` then. */
+    void (*serve_code)(void *planner, const struct member *member, const struct message *message,
+                       int64_t began);
 };
 
 struct leader_engine {

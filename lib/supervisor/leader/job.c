@@ -222,6 +222,7 @@ static void take_ready(struct job *job, struct member *member, const struct mess
     if (member->presence != MEMBER_ADMITTED && member != roster_local(job->roster))
         return;
     host_reports_take(job->reports, member, message);
+    member_set_role(member, message->ready.role);
     member_set_ready(member, message->ready.address, message->ready.slots);
     say(&job->sup->logger, MPIBOOT_EVENT_DEBUG, "%s is ready", member->name);
     if (member->is_idle && roster_is_established(job->roster) && job->parts.task->is_users_own)
@@ -948,7 +949,7 @@ static void on_message(void *arg, struct member *member, const struct message *m
     } else if (type == MSG_BUSY) {
         member_set_busy(member, message->text);
     } else if (type == MSG_SYNC_READ || type == MSG_SYNCED) {
-        job->parts.planner->serve_code(job->planner, member, message);
+        job->parts.planner->serve_code(job->planner, member, message, job->tally.began);
     } else if (type == MSG_READY) {
         take_ready(job, member, message);
     } else if (type == MSG_HEALTH || type == MSG_JOB_STATE) {

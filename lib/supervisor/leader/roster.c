@@ -128,6 +128,12 @@ void member_set_busy(struct member *member, const char *text)
     member->busy_with = *text ? xcheck(text_clean(text, LONGEST_BUSY_TEXT)) : NULL;
 }
 
+void member_set_role(struct member *member, const char *role)
+{
+    free(member->role);
+    member->role = xstrdup(role);
+}
+
 void member_set_ready(struct member *member, const char *address, int64_t slots)
 {
     struct roster *roster = member->roster;
@@ -219,6 +225,7 @@ void roster_free(struct roster *roster)
 {
     for (size_t i = 0; i < roster->size; i++) {
         link_close(&roster->members[i].link);
+        free(roster->members[i].role);
         free(roster->members[i].busy_with);
         outcome_free(&roster->members[i].leaving);
     }

@@ -22,6 +22,7 @@ struct member {
     struct link *link;
     enum presence presence;
     struct address_text address;
+    char *role;      /* torchrun's; NULL until it is ready */
     char *busy_with; /* what it last said that it was waiting for, or NULL */
     int64_t arrival; /* counts the job's admissions, and so tells this link from its earlier ones */
     bool is_idle;    /* it has no part in the attempt. Only a recovering job has such members */
@@ -77,6 +78,7 @@ bool roster_version_differs(const struct roster *roster, const char *name,
 
 void member_set_busy(struct member *member, const char *text);
 /* Takes an admitted member's READY. */
+void member_set_role(struct member *member, const char *role);
 void member_set_ready(struct member *member, const char *address, int64_t slots);
 void member_set_idle(struct member *member, bool is_idle);
 /* The first reason counts. */

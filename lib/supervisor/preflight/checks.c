@@ -63,7 +63,7 @@ const struct fact_check checks[] = {
     {"contents", "program contents", UNIT_TEXT, .fix_if_different =
      "copy the same file to every host, as --sync does, or run it from a shared folder"},
     {"sources", "Python sources", UNIT_TEXT, .fix_if_different =
-     "give --sync DIR to copy the leader's to every host, or run them from a shared folder"},
+     "--sync DIR copies the leader's, unless git ignores them; or use a shared folder"},
     {"directory", "working directory", UNIT_TEXT, .fix_if_different =
      "start in the same folder on every host, or give --wdir"},
     {"interface", "interface", UNIT_TEXT},

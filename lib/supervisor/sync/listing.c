@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "core/xalloc.h"
 #include "sync/manifest.h"
+#include "sys/capture.h"
 #include "sys/file.h"
 #include "sys/process.h"
 
@@ -13,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 64 << 10, MAX_LIST = 64 << 20 };
+enum { READ_SIZE = 64 << 10, MAX_LIST = 64 << 20, GIT_MS = 10000 };
 
 struct lister {
     struct buf git;   /* its path; empty if it is not installed */
@@ -41,6 +42,16 @@ static bool run_git(const struct lister *lister, const char *folder, char *const
     return is_listed;
 }
 
+/* git will not read a repository of another user's, as a folder mounted in a container often is. */
+static bool is_distrusted(const struct lister *lister, const char *folder)
+{
+    struct buf said = {0};
+    capture((char *[]){lister->git.data, "-C", (char *)folder, "rev-parse", NULL}, GIT_MS, &said);
+    bool is = strstr(buf_str(&said), "safe.directory") != NULL;
+    buf_free(&said);
+    return is;
+}
+
 /* A folder that is in no repository, or that its repository ignores, still has its .gitignore. */
 static int ask_git(const struct lister *lister, const char *folder, struct strv *names,
                    mpiboot_error **err)
@@ -56,7 +67,13 @@ static int ask_git(const struct lister *lister, const char *folder, struct strv 
                      "-o",
                      "--exclude-standard",
                      NULL};
-    if ((run_git(lister, folder, as_it_is, names) && names->count) ||
+    bool is_in_repository = run_git(lister, folder, as_it_is, names);
+    if (!is_in_repository && is_distrusted(lister, folder))
+        return fail_invalid(err, "allow it with: git config --global --add safe.directory FOLDER",
+                            "--sync cannot have git list %s, since another user owns that "
+                            "repository",
+                            folder);
+    if (names->count ||
         (run_git(lister, "/", create, names) && run_git(lister, folder, apart, names)))
         return MPIBOOT_OK;
     return fail_invalid(err, "run git ls-files -co there to see why",

@@ -113,21 +113,18 @@ static bool is_on_network(const struct statfs *system)
     return false;
 }
 
-/* Two servers can use one inode number, so the folder's time of creation must match too. */
+/* Two servers can use one inode number, so the file system's size must match too. */
 void folder_identity(int folder, struct buf *out)
 {
-    struct statx info = {0};
-    struct statfs system = {0};
-    statx(folder, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME | STATX_CTIME, &info);
-    fstatfs(folder, &system);
-    struct statx_timestamp made = info.stx_mask & STATX_BTIME ? info.stx_btime : info.stx_ctime;
-    if (!info.stx_ino)
+    struct stat info;
+    struct statfs system;
+    if (fstat(folder, &info) < 0 || fstatfs(folder, &system) < 0)
         return;
     if (is_on_network(&system))
-        buf_printf(out, "%" PRId64 ".%u", (int64_t)made.tv_sec, made.tv_nsec);
+        buf_printf(out, "%ju", (uintmax_t)system.f_blocks);
     else if (file_read("/proc/sys/kernel/random/boot_id", out, 64) == 0)
-        buf_printf(out, "%u:%u", info.stx_dev_major, info.stx_dev_minor);
+        buf_printf(out, "%ju", (uintmax_t)info.st_dev);
     else
         return;
-    buf_printf(out, " %" PRIu64, (uint64_t)info.stx_ino);
+    buf_printf(out, " %ju", (uintmax_t)info.st_ino);
 }

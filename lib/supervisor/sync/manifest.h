@@ -24,6 +24,11 @@ struct manifest {
     size_t count;
 };
 
+static inline int64_t wall_ms_of(struct timespec time)
+{
+    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
 void manifest_add(struct buf *out, const struct entry *entry);
 /* The entries point into `text`. Returns false if it is malformed, or has a path that leads out. */
 bool manifest_read(struct manifest *manifest, struct span text);

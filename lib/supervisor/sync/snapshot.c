@@ -111,9 +111,14 @@ void snapshot_name_edits(const char *folder, struct span text, struct buf *out)
     struct roll edited = {.shown = FILES_SHOWN};
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     manifest_read(&manifest, text);
-    for (size_t i = 0; i < manifest.count; i++)
-        if (entry_is_code(&manifest.entries[i]) && !entry_matches(fd, &manifest.entries[i]))
-            roll_add(&edited, "%s", manifest.entries[i].path);
+    for (size_t i = 0; i < manifest.count; i++) {
+        const struct entry *entry = &manifest.entries[i];
+        struct stat info;
+        bool is_untouched = fstatat(fd, entry->path, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+                            wall_ms_of(info.st_mtim) == wall_ms_of(entry->modified);
+        if (entry_is_code(entry) && !is_untouched && !entry_matches(fd, entry))
+            roll_add(&edited, "%s", entry->path);
+    }
     buf_puts(out, roll_finish(&edited));
     buf_free(&edited.text);
     free(manifest.entries);

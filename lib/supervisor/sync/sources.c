@@ -59,8 +59,7 @@ static void add_tree(const char *root, const char *skipped, struct buf *out)
             char *path = xformat("%s%s", folder, name);
             if (is_source(name))
                 sources += !streq(path, skipped) && add_source(path, out);
-            else if (*name != '.' && (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
-                     !holds_libraries(name))
+            else if (*name != '.' && entry->d_type != DT_REG && !holds_libraries(name))
                 strv_addf(&folders, "%s/", path);
             free(path);
         }

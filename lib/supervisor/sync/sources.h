@@ -1,5 +1,5 @@
 /*
- * Without --sync: telling whether a host's Python sources are the leader's. Both functions block,
+ * Telling whether a host's Python sources are the leader's. Both functions block,
  * so they are for an offloaded child.
  */
 #pragma once

@@ -10,14 +10,31 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-enum difference update_compare(int folder, const struct entry *entry, time_t job_began)
+/* A file that has these nanoseconds in its time of change is as update_write() left it. */
+enum { OUR_NANOSECONDS = 314159200 };
+
+enum difference update_compare(int folder, const struct entry *entry, int64_t launch_ms)
 {
     struct stat info;
     if (entry_matches(folder, entry))
         return ENTRY_SAME;
-    bool is_recent = job_began && fstatat(folder, entry->path, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-                     info.st_mtime >= job_began;
-    return is_recent ? ENTRY_KEPT : ENTRY_WANTED;
+    if (fstatat(folder, entry->path, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+        info.st_mtim.tv_nsec == OUR_NANOSECONDS)
+        return ENTRY_WANTED;
+    return wall_ms_of(info.st_mtim) >= launch_ms ? ENTRY_KEPT : ENTRY_DISPLACES;
+}
+
+bool update_is_shadowed(int folder, const struct manifest *manifest, const struct entry *entry)
+{
+    const char *dot = strrchr(entry->path, '.');
+    if (!dot || !streq(dot, ".py"))
+        return false;
+    char *package = xformat("%.*s/__init__.py", (int)(dot - entry->path), entry->path);
+    bool is_shadowed = faccessat(folder, package, F_OK, 0) == 0;
+    for (size_t i = 0; is_shadowed && i < manifest->count; i++)
+        is_shadowed = !streq(manifest->entries[i].path, package);
+    free(package);
+    return is_shadowed;
 }
 
 /* Opens the folder that holds the path, and makes it if need be. */
@@ -56,7 +73,7 @@ static int create(int parent, const char *name, const struct entry *entry, struc
 static struct timespec time_for(int parent, const struct entry *entry)
 {
     struct stat old;
-    struct timespec modified = entry->modified;
+    struct timespec modified = {entry->modified.tv_sec, OUR_NANOSECONDS};
     if (fstatat(parent, basename(entry->path), &old, AT_SYMLINK_NOFOLLOW) == 0)
         modified.tv_sec -= old.st_mtime == modified.tv_sec && old.st_size == entry->size;
     return modified;

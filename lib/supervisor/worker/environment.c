@@ -87,8 +87,9 @@ static void add_torchrun_variables(const struct worker_job *job, const struct ra
     set_number(env, "LOCAL_WORLD_SIZE", place->local_ranks);
     set_number(env, "GROUP_RANK", go->group_rank);
     set_number(env, "GROUP_WORLD_SIZE", go->groups);
-    set_number(env, "ROLE_RANK", place->rank);
-    set_number(env, "ROLE_WORLD_SIZE", go->ranks);
+    set_number(env, "ROLE_RANK",
+               go->role_ranks ? go->first_in_role + place->local_rank : place->rank);
+    set_number(env, "ROLE_WORLD_SIZE", go->role_ranks ? go->role_ranks : go->ranks);
     env_set(env, "ROLE_NAME", "%s", config_text(job->config, OPT_ROLE));
     env_set(env, "MASTER_ADDR", "%s", shared->master_address.text);
     set_number(env, "MASTER_PORT", go->master_port);

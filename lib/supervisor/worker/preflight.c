@@ -11,7 +11,6 @@
 #include "worker/setup.h"
 #include "worker/sshd.h"
 #include "worker/sync.h"
-#include "worker/torchrun.h"
 
 struct worker_preflight {
     const struct worker_job *job;
@@ -52,7 +51,8 @@ static void announce_if_ready(struct worker_preflight *preflight)
     uplink_tell_time(job->uplink);
     uplink_send(job->uplink,
                 MESSAGE(MSG_READY, .ready = {buf_str(&info->address), preflight->slots, facts,
-                                             peers_port(preflight->peers), xspan(&packed)}));
+                                             peers_port(preflight->peers), xspan(&packed),
+                                             config_text(job->config, OPT_ROLE)}));
     buf_free(&packed);
     free(facts);
     preflight->on_ready(preflight->arg);
@@ -231,8 +231,7 @@ void worker_preflight_start(struct worker_preflight *preflight, const union addr
     const struct worker_job *job = preflight->job;
     if (job->sup->config)
         compare_programs(job);
-    if (!agrees_on_dry_run(job) || !torchrun_check_role(job) ||
-        !network_choose(&preflight->network, job))
+    if (!agrees_on_dry_run(job) || !network_choose(&preflight->network, job))
         return;
     if (!job->is_local)
         network_choose_towards(&preflight->network, job, leader);

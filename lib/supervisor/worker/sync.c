@@ -17,7 +17,6 @@ struct sync {
     loop_fn *on_success;
     void *arg;
     struct check check;
-    time_t job_began;
 
     struct buf list; /* the manifest's text */
     struct manifest manifest;
@@ -29,8 +28,8 @@ struct sync {
     int in_flight;
 };
 
-/* When this process first finished. A restarted leader does not know that ranks have run since. */
-static time_t first_synced;
+/* The earliest launch that this process has heard of. A restarted leader may not know of it yet. */
+static int64_t earliest_launch_ms = INT64_MAX;
 
 static const char *folder_of(const struct sync *sync)
 {
@@ -45,7 +44,8 @@ static void refuse(struct findings *findings, const char *hint)
 
 static bool is_wanted(const struct sync *sync, size_t index)
 {
-    return index < sync->manifest.count && sync->differences[index] == ENTRY_WANTED;
+    return index < sync->manifest.count && (sync->differences[index] == ENTRY_WANTED ||
+                                            sync->differences[index] == ENTRY_DISPLACES);
 }
 
 static void finish(void *arg, struct span unused)
@@ -53,18 +53,22 @@ static void finish(void *arg, struct span unused)
     (void)unused;
     struct sync *sync = arg;
     struct roll kept = {.shown = FILES_SHOWN};
+    struct roll displaced = {.shown = FILES_SHOWN};
     int64_t copied = 0;
     for (size_t i = 0; i < sync->manifest.count; i++) {
+        const struct entry *entry = &sync->manifest.entries[i];
         copied += is_wanted(sync, i);
         if (sync->differences[i] == ENTRY_KEPT)
-            roll_add(&kept, "%s", sync->manifest.entries[i].path);
+            roll_add(&kept, "%s", entry->path);
+        else if (sync->differences[i] == ENTRY_DISPLACES && !entry_is_code(entry))
+            roll_add(&displaced, "%s", entry->path);
     }
     uplink_busy(sync->job->uplink, "");
     uplink_send(sync->job->uplink,
-                MESSAGE(MSG_SYNCED, .synced = {copied, roll_finish(&kept),
+                MESSAGE(MSG_SYNCED, .synced = {copied, roll_finish(&kept), roll_finish(&displaced),
                                                *sync->differences == ENTRY_SHARED}));
     buf_free(&kept.text);
-    first_synced = first_synced ? first_synced : time(NULL);
+    buf_free(&displaced.text);
     sync->on_success(sync->arg);
 }
 
@@ -128,6 +132,25 @@ static bool ask_for_more(struct sync *sync)
     return sync->in_flight > 0;
 }
 
+/* Refuses a host that would run other code than the leader. */
+static void check_entry(const struct sync *sync, int folder, const struct entry *entry,
+                        enum difference difference, struct findings *findings)
+{
+    const char *host = sync->job->name;
+    if (difference == ENTRY_KEPT && entry_is_code(entry)) {
+        buf_printf(&findings->reason,
+                   "%s has another %s than the job began with, and --sync does not overwrite what "
+                   "has been written since then",
+                   host, entry->path);
+        refuse(findings, "remove that file there, or start the whole job again");
+    } else if (difference == ENTRY_WANTED && update_is_shadowed(folder, &sync->manifest, entry)) {
+        buf_printf(&findings->reason,
+                   "%s has a package %.*s/, which Python would import in place of the leader's %s",
+                   host, (int)(strlen(entry->path) - strlen(".py")), entry->path, entry->path);
+        refuse(findings, "remove that folder there, since --sync deletes nothing");
+    }
+}
+
 static void compare(void *arg, struct findings *findings)
 {
     const struct sync *sync = arg;
@@ -139,15 +162,9 @@ static void compare(void *arg, struct findings *findings)
     for (size_t i = 0; !findings->fault.cause && i < sync->manifest.count; i++) {
         const struct entry *entry = &sync->manifest.entries[i];
         enum difference difference =
-            is_shared ? ENTRY_SHARED : update_compare(folder, entry, sync->job_began);
+            is_shared ? ENTRY_SHARED : update_compare(folder, entry, earliest_launch_ms);
         buf_putc(&findings->found, (char)difference);
-        if (difference != ENTRY_KEPT || !entry_is_code(entry))
-            continue;
-        buf_printf(&findings->reason,
-                   "%s has another %s than the job began with, and --sync does not overwrite what "
-                   "has been written since then",
-                   sync->job->name, entry->path);
-        refuse(findings, "remove that file there, and start the host again");
+        check_entry(sync, folder, entry, difference, findings);
     }
     buf_free(&identity);
     fd_close(&folder);
@@ -182,8 +199,9 @@ void sync_take(struct sync *sync, const struct message *piece)
     sync->in_flight--;
     buf_add(sync->differences ? &sync->contents : &sync->list, piece->piece.bytes.data,
             piece->piece.bytes.len);
-    if (!sync->job_began && piece->piece.ran_ms >= 0)
-        sync->job_began = time(NULL) - piece->piece.ran_ms / 1000 - 1;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    earliest_launch_ms = min(earliest_launch_ms, wall_ms_of(now) - max(piece->piece.age_ms, 0));
     if (ask_for_more(sync))
         return;
     xspan(&sync->contents);
@@ -196,9 +214,11 @@ void sync_take(struct sync *sync, const struct message *piece)
 struct sync *sync_start(const struct worker_job *job, loop_fn *on_success, void *arg)
 {
     struct sync *sync = xmalloc(sizeof *sync);
-    *sync = (struct sync){job,          on_success,
-                          arg,          {job->sup, job->uplink, job->name},
-                          first_synced, .run_end = job->snapshot.manifest_size};
+    *sync = (struct sync){job,
+                          on_success,
+                          arg,
+                          {job->sup, job->uplink, job->name},
+                          .run_end = job->snapshot.manifest_size};
     if (!ask_for_more(sync))
         take_manifest(sync);
     return sync;

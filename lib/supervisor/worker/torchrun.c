@@ -30,21 +30,10 @@ void torchrun_take_own_options(struct worker_job *job)
     if (!has_own_line(job))
         return;
     replace(&job->config->program, &own->program);
-    for (int id = OPT_VIRTUAL_LOCAL_RANK; id <= OPT_STDERR_FILTERS; id++)
+    for (int id = OPT_ROLE; id <= OPT_STDERR_FILTERS; id++)
         replace(&job->config->values[id], &own->values[id]);
     free(job->slot_rule);
     job->slot_rule = xstrdup(hosts_slot_rule(job->sup->hosts, own));
-}
-
-bool torchrun_check_role(const struct worker_job *job)
-{
-    const char *leaders = config_text(job->config, OPT_ROLE);
-    if (!has_own_line(job) || streq(config_text(job->sup->config, OPT_ROLE), leaders))
-        return true;
-    uplink_fault(job->uplink, CAUSE_INPUT, STATUS_BAD_INPUT, "give every host the same --role",
-                 "several roles are not supported: %s has --role %s, but the leader has %s",
-                 job->name, config_text(job->sup->config, OPT_ROLE), leaders);
-    return false;
 }
 
 /* Replaces $NAME and ${NAME}, for each "NAME=VALUE", as Python's Template.safe_substitute() does.

@@ -5,8 +5,6 @@
 
 /* Has the job use this host's own program, slots and logs, as each torchrun does. */
 void torchrun_take_own_options(struct worker_job *job);
-/* Reports a fault, and returns false, if this host's role is not the leader's. */
-bool torchrun_check_role(const struct worker_job *job);
 
 /*
  * Adapts the command. It then points to `own`, for torchrun_release() to free once the rank is
