@@ -56,14 +56,14 @@ static const struct member *reader_of_input(const struct attempt *attempt)
     return rank < attempt->ranks.count ? attempt->ranks.of[rank].member : NULL;
 }
 
-/* Counts each role's ranks, by its name, and notes how many came before each host's first. */
+/* Counts each role's ranks, by its name, and notes how many came before each host's block. */
 static json_t *count_roles(const struct attempt *attempt, int64_t *firsts)
 {
     json_t *counts = xcheck(json_object());
     for (int rank = 0; rank < attempt->ranks.count; rank++) {
         const struct member *member = attempt->ranks.of[rank].member;
         json_int_t before = json_integer_value(json_object_get(counts, member->role));
-        if (placement_first_on(attempt->placement, member->index) == rank)
+        if (!rank || attempt->ranks.of[rank - 1].member != member)
             firsts[member->index] = before;
         json_object_set_new_nocheck(counts, member->role, xcheck(json_integer(before + 1)));
     }
