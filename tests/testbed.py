@@ -308,7 +308,8 @@ class Host(Holder):
         enter = self.enter("--net", "--uts", "--ipc", "--mount", "--pid")
         enter[0] = shutil.which(enter[0])
         # Under nohup, or in a script's background, the tests inherit signals that are ignored.
-        command = [*enter, "/usr/bin/env", "--default-signal", "-C", cwd, *argv]
+        # nsenter needs the defaults too, since it passes on a death by raising the same signal.
+        command = ["/usr/bin/env", "--default-signal", *enter, "/usr/bin/env", "-C", cwd, *argv]
         process = Process(command, forks=1 + forks, env=variables, **options)
         self.testbed.processes.append(process)
         return process
