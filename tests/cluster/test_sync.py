@@ -302,6 +302,9 @@ def test_a_folder_that_does_not_answer(testbed, dead_disk):
         (["python3", "train.py"], APP, "model/net.py"),
         (["python3", "-m", "model.net"], APP, "model/net.py"),
         (["python3", "-mmodel.net"], "/", f"{APP}/model/net.py"),
+        (["python3", "-Wignore", "-um", "model.net"], APP, "model/net.py"),
+        (["env", "A=1", "python3", "train.py"], APP, "model/net.py"),
+        (["nice", "-n1", "python3", "-m", "model.net"], "/", f"{APP}/model/net.py"),
     ],
 )
 def test_without_it_a_stale_module_is_named(testbed, program, folder, name):
@@ -314,6 +317,15 @@ def test_without_it_a_stale_module_is_named(testbed, program, folder, name):
     warning = Job(hosts, "--wdir", folder, "--", *program).expect().leader.err
     assert f"warning: the hosts differ in Python sources: another {name} (checksum " in warning
     assert "on c, but the leader's on a, b" in warning and "--sync" in warning
+
+
+@ONE_ENGINE
+def test_a_stale_script_is_named_behind_a_wrapper(testbed):
+    hosts = testbed.add("a", "b")
+    for host in hosts:
+        put(host, {"train.py": f"print({host.name!r})"})
+    job = Job(hosts, "--wdir", APP, "--", "env", "A=1", "python3", "train.py").expect()
+    assert "the hosts differ in Python sources: another train.py (checksum " in job.leader.err
 
 
 @ONE_ENGINE

@@ -48,16 +48,8 @@ struct code *code_new(const struct leader_engine_context *context)
 static void list_sources(void *arg, struct buf *result)
 {
     const mpiboot_config *config = ((struct code *)arg)->config;
-    const struct strv *words = &config->program;
-    struct buf python = {0};
-    if (config_has(config, OPT_WDIR) && chdir(config_text(config, OPT_WDIR)) < 0)
-        return;
-    bool has_python = find_program(words->items[0], getenv("PATH"), NULL, &python) == 0;
-    char *module = program_module(words);
-    sources_list(has_python ? buf_str(&python) : NULL, program_python_script(words), module,
-                 result);
-    free(module);
-    buf_free(&python);
+    if (!config_has(config, OPT_WDIR) || chdir(config_text(config, OPT_WDIR)) == 0)
+        sources_list(program_python(&config->program), result);
 }
 
 static void on_listed(void *arg, bool is_whole, struct span list)
@@ -85,10 +77,8 @@ static bool has_sources_to_compare(const struct code *code)
     if (!words->count || code->config->purpose == PURPOSE_SWEEP || is_yet_to_sync ||
         (hosts->count == 1 && hosts->current && !hosts_are_open(hosts)))
         return false;
-    char *module = program_module(words);
-    bool has = module || program_python_script(words);
-    free(module);
-    return has;
+    struct python_program program = program_python(words);
+    return program.script || program.module;
 }
 
 /* With --sync they are compared too, since that leaves out what git ignores. */

@@ -31,7 +31,7 @@ static bool add_source(const char *path, struct buf *out)
     return file.size >= 0;
 }
 
-static bool is_source(const char *name)
+bool is_python_source(const char *name)
 {
     const char *dot = strrchr(name, '.');
     return dot && streq(dot, ".py");
@@ -57,7 +57,7 @@ static void add_tree(const char *root, const char *skipped, struct buf *out)
              all && sources < MOST_SOURCES && names++ < MOST_NAMES && (entry = readdir(all));) {
             const char *name = entry->d_name;
             char *path = xformat("%s%s", folder, name);
-            if (is_source(name))
+            if (is_python_source(name))
                 sources += !streq(path, skipped) && add_source(path, out);
             else if (*name != '.' && entry->d_type != DT_REG && !holds_libraries(name))
                 strv_addf(&folders, "%s/", path);
@@ -69,32 +69,39 @@ static void add_tree(const char *root, const char *skipped, struct buf *out)
     strv_free(&folders);
 }
 
-static void add_module(const char *python, const char *module, struct buf *out)
+static void add_package(const char *interpreter, const char *package, struct buf *out)
 {
+    struct buf python = {0};
     struct buf place = {0};
-    char *file = xformat("%s.py", module);
-    char *argv[] = {(char *)python, "-c", (char *)find_module, (char *)module, NULL};
-    if (file_exists(module) || file_exists(file)) {
+    char *file = xformat("%s.py", package);
+    if (file_exists(package) || file_exists(file)) {
         add_tree("", "", out);
-    } else if (python && capture(argv, ASK_MS, &place) == 0 && *buf_str(&place) == '/' &&
-               !add_source(buf_str(&place), out)) {
-        buf_putc(&place, '/');
-        add_tree(buf_str(&place), "", out);
+    } else if (find_program(interpreter, getenv("PATH"), NULL, &python) == 0) {
+        char *argv[] = {(char *)buf_str(&python), "-c", (char *)find_module, (char *)package, NULL};
+        if (capture(argv, ASK_MS, &place) == 0 && *buf_str(&place) == '/' &&
+            !add_source(buf_str(&place), out)) {
+            buf_putc(&place, '/');
+            add_tree(buf_str(&place), "", out);
+        }
     }
+    buf_free(&python);
     buf_free(&place);
     free(file);
 }
 
-/* The preflight compares the script itself. */
-void sources_list(const char *python, const char *script, const char *module, struct buf *out)
+void sources_list(struct python_program program, struct buf *out)
 {
-    if (module) {
-        add_module(python, module, out);
-        return;
+    const char *script = program.script;
+    if (!script) {
+        char *package = xstrndup(program.module, strcspn(program.module, "."));
+        add_package(program.interpreter, package, out);
+        free(package);
+    } else if (file_exists(script)) {
+        /* The preflight compares the script itself, unless a wrapper hides it. */
+        char *root = xstrndup(script, (size_t)(basename(script) - script));
+        add_tree(root, program.is_wrapped ? "" : script, out);
+        free(root);
     }
-    char *root = xstrndup(script, (size_t)(basename(script) - script));
-    add_tree(root, script, out);
-    free(root);
 }
 
 /* A file that is missing does not count, since importing it would fail loudly. */

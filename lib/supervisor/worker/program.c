@@ -10,14 +10,13 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#define PYTHON_SWITCHES "bBEIOsu"
+#define PYTHON_SWITCHES "bBEIOPqsSuv"
 
 static const char *hint_for(const char *program, bool exists, int error)
 {
-    const char *dot = strrchr(program, '.');
     if (error == EAGAIN)
         return HINT_PROCESSES;
-    if (dot && streq(dot, ".py"))
+    if (is_python_source(program))
         return "name its interpreter too, as in: mpiboot run -- python3 train.py";
     if (error == ENOEXEC)
         return "begin a script with a #! line, or name its interpreter";
@@ -67,24 +66,30 @@ bool program_find(const char *program, const char *search_path, const char *dire
     return true;
 }
 
-static bool is_python(const struct strv *words)
+static bool is_python(const char *program)
 {
-    const char *name = basename(words->items[0]);
+    const char *name = basename(program);
     return starts_with(name, "python") && !name[6 + strspn(name + 6, "0123456789.")];
 }
 
-/* The first word that is no plain switch of the interpreter's; it may point to NULL. */
-static char *const *skip_switches(const struct strv *words, const char *switches)
+/* What is left of a word that begins with a dash, after the dash and any of the `switches`. */
+static const char *after_switches(const char *word, const char *switches)
 {
-    char *const *word = words->items + 1;
-    for (; *word; word++) {
-        bool has_value =
-            is_python(words) && word[1] &&
-            (word_is_among(*word, "-W -X") || (streq(*word, "-m") && streq(word[1], "mpi4py")));
-        bool is_plain = **word == '-' && (*word)[1] && !(*word)[1 + strspn(*word + 1, switches)];
-        if (has_value)
+    return word + 1 + strspn(word + 1, switches);
+}
+
+/* The first word after the interpreter that is no plain switch of its own; it may point to NULL. */
+static char *const *skip_switches(char *const *interpreter, const char *switches)
+{
+    char *const *word = interpreter + 1;
+    for (; *word && **word == '-' && (*word)[1]; word++) {
+        const char *rest = after_switches(*word, switches);
+        bool has_value = is_python(*interpreter) && (*rest == 'W' || *rest == 'X');
+        bool is_mpi4py =
+            is_python(*interpreter) && streq(rest, "m") && word[1] && streq(word[1], "mpi4py");
+        if (is_mpi4py || (has_value && !rest[1] && word[1]))
             word++;
-        else if (!is_plain)
+        else if (*rest && !has_value)
             break;
     }
     return word;
@@ -94,28 +99,29 @@ const char *program_script(const struct strv *words)
 {
     const char *name = basename(words->items[0]);
     bool is_shell = word_is_among(name, "sh bash dash zsh");
-    if (!is_python(words) && !is_shell && !word_is_among(name, "perl julia Rscript"))
+    if (!is_python(name) && !is_shell && !word_is_among(name, "perl julia Rscript"))
         return NULL;
-    const char *word = *skip_switches(words, is_python(words) ? PYTHON_SWITCHES
-                                             : is_shell       ? "elux"
-                                                              : "");
+    const char *word = *skip_switches(words->items, is_python(name) ? PYTHON_SWITCHES
+                                                    : is_shell      ? "elux"
+                                                                    : "");
     return word && *word != '-' ? word : ""; /* an option may take a value, or the code itself */
 }
 
-const char *program_python_script(const struct strv *words)
+struct python_program program_python(const struct strv *words)
 {
-    const char *script = is_python(words) ? program_script(words) : words->items[0];
-    const char *dot = strrchr(script, '.');
-    return dot && streq(dot, ".py") ? script : NULL;
-}
-
-char *program_module(const struct strv *words)
-{
-    char *const *word = skip_switches(words, PYTHON_SWITCHES);
-    if (!is_python(words) || !*word || !starts_with(*word, "-m"))
-        return NULL;
-    const char *name = (*word)[2] ? *word + 2 : word[1];
-    return name ? xstrndup(name, strcspn(name, ".")) : NULL;
+    char *const *python = words->items;
+    if (is_python_source(*python))
+        return (struct python_program){.script = *python};
+    while (*python && !is_python(*python))
+        python++;
+    char *const *word = *python ? skip_switches(python, PYTHON_SWITCHES) : python;
+    struct python_program found = {*python, .is_wrapped = python != words->items};
+    const char *option = *word && **word == '-' ? after_switches(*word, PYTHON_SWITCHES) : NULL;
+    if (option && *option == 'm')
+        found.module = option[1] ? option + 1 : word[1];
+    else if (*word && !option && is_python_source(*word))
+        found.script = *word;
+    return found;
 }
 
 void program_interpreter(const char *path, struct buf *out)

@@ -3,6 +3,7 @@
 
 #include "base/strv.h"
 #include "proto/message.h"
+#include "sync/sources.h"
 
 /* These three may block, so only a check calls them. A fault's reason is put in `text`. */
 bool directory_check(const char *directory, const char *host, struct fault *fault,
@@ -18,7 +19,5 @@ struct fault program_fault(const char *program, bool exists, const char *host, i
                            struct buf *text);
 /* If the first word is an interpreter, the script that it is given, or "". Otherwise NULL. */
 const char *program_script(const struct strv *words);
-/* The script, if it is a Python one. Otherwise NULL. */
-const char *program_python_script(const struct strv *words);
-/* The top-level package of `python -m`, for the caller to free. Otherwise NULL. */
-char *program_module(const struct strv *words);
+/* The Python code that the command runs, as far as its words tell. */
+struct python_program program_python(const struct strv *words);
