@@ -84,7 +84,7 @@ def test_when_a_terminal_is_not_read(testbed, line):
 @ONE_ENGINE
 def test_a_job_in_the_background_leaves_the_terminal_to_the_shell(testbed):
     with terminal_on(*testbed.add("a")) as terminal:
-        terminal.type(f'mpiboot run python3 -c "{READS}"\n').see("0] up")
+        terminal.type(f'mpiboot run python3 -c "{READS}"\n').see("0] up\r\n")
         terminal.type("\x1a").see("Stopped").see("prompt> ").type("bg\n").see("prompt> ")
         for number in range(20):
             terminal.type(f"echo $((1000 + {number}))\n").see(f"{1000 + number}\r\nprompt> ")
