@@ -109,6 +109,15 @@ def children_of(pid):
     return []
 
 
+def oldest_first(pids):
+    """The processes that still live, by their start. Pids alone mislead, since they wrap round."""
+    starts = {}
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            starts[pid] = int(Path(f"/proc/{pid}/stat").read_bytes().rsplit(b")", 1)[1].split()[19])
+    return sorted(starts, key=lambda pid: (starts[pid], pid))
+
+
 def why_no_namespaces():
     """None if test hosts can be made here."""
     probe = ["unshare", *([] if IS_ROOT else ["-Ur"]), "-nmupf", "--mount-proc", "ip", "link"]

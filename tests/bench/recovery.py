@@ -17,7 +17,7 @@ from figures import Figure, NoFigureError, Target, interleave, row, table
 from settings import LIMIT
 
 from pytorch import PYTHON
-from testbed import BUILD, SECRET, TESTS, Host, Keys, Testbed
+from testbed import BUILD, SECRET, TESTS, Host, Keys, Testbed, oldest_first
 
 PEER_TIMEOUT = 10  # the default of a recovering job
 LARGE = 64
@@ -50,10 +50,9 @@ def fresh_hosts(*names: str) -> Iterator[list[Host]]:
 
 def kill_rank(host: Host, ending: str = f"python -u {STEPPER}|python {STEPPER}") -> None:
     """The rank is the youngest process that runs the program."""
-    lines = host.processes().items()
-    os.kill(
-        max(pid for pid, line in lines if line.endswith(tuple(ending.split("|")))), signal.SIGKILL
-    )
+    endings = tuple(ending.split("|"))
+    pids = [pid for pid, line in host.processes().items() if line.endswith(endings)]
+    os.kill(oldest_first(pids)[-1], signal.SIGKILL)
 
 
 FAULTS: dict[str, Callable[[Host], None]] = {

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from testbed import SECRET, Job, python, sh, wait_until
+from testbed import SECRET, Job, oldest_first, python, sh, wait_until
 
 PATIENT = ["--grace", "1h"]
 
@@ -45,7 +45,7 @@ def test_a_signal_to_every_process_is_one_stop(testbed, order):
     hosts = testbed.add("a", "b", "c")
     args = [*PATIENT, "--max-restarts", "2", "--slots", "2"]
     job = Job(hosts, *args, *python("trainer.py", "all:mpi", "all:slow")).wait_for("up", 6)
-    pids = sorted(pid for host in hosts for pid in host.processes())
+    pids = oldest_first(pid for host in hosts for pid in host.processes())
     for pid in pids if order == "parents first" else reversed(pids):
         os.kill(pid, signal.SIGTERM)
     job.wait_for("got SIGTERM", 6)

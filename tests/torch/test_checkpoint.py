@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytorch import allow_torch_files, saved_ranks, torch_program
-from testbed import Job
+from testbed import Job, oldest_first
 
 PATIENT = ["--grace", "1h"]
 METHODS = ["fork", "spawn", "forkserver"]
@@ -44,7 +44,7 @@ def start_loader(testbed, wrapper, *args):
 
 def signal_every_process(hosts, signo):
     """The youngest first, so that workers have it before mpiboot knows of it."""
-    for pid in sorted((pid for host in hosts for pid in host.processes()), reverse=True):
+    for pid in reversed(oldest_first(pid for host in hosts for pid in host.processes())):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signo)
 
