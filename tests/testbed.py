@@ -109,12 +109,23 @@ def children_of(pid):
     return []
 
 
+def stat_of(pid):
+    """The fields of /proc/PID/stat from the state on."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rsplit(b")", 1)[1].split()
+
+
+def suspend(pid):
+    """Returns once the process has stopped, which is later than the signal is sent."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: stat_of(pid)[0] == b"T", f"{pid} to stop")
+
+
 def oldest_first(pids):
     """The processes that still live, by their start. Pids alone mislead, since they wrap round."""
     starts = {}
     for pid in pids:
         with contextlib.suppress(OSError):
-            starts[pid] = int(Path(f"/proc/{pid}/stat").read_bytes().rsplit(b")", 1)[1].split()[19])
+            starts[pid] = int(stat_of(pid)[19])
     return sorted(starts, key=lambda pid: (starts[pid], pid))
 
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from testbed import Job, mpirun_only, python, sh, wait_until
+from testbed import Job, mpirun_only, python, sh, suspend, wait_until
 
 PROMPT = ["--slots", "2", "--grace", "1h"]
 
@@ -142,7 +142,7 @@ def test_the_cause_is_blamed_though_its_host_is_heard_last(testbed, cause, effec
     hosts = testbed.add("a", "b")
     job = Job(hosts, *python(code)).wait_for("up", 2)
     supervisor = hosts[1].find("mpiboot-supervisor")[-1]
-    os.kill(supervisor, signal.SIGSTOP)
+    suspend(supervisor)
     (testbed.shared / "proceed").touch()
     for number, host in enumerate(hosts):
         wait_until(lambda host=host: not host.find("python3"), "the rank to end")

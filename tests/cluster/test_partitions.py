@@ -7,11 +7,12 @@ import signal
 import pytest
 
 from fleet import MEMBER, Fleet
-from testbed import wait_until
+from testbed import suspend, wait_until
 
 # These ranks die only of SIGKILL, which shows any grace that should not have been given.
 STUBBORN = [*MEMBER, "ignores"]
 LEASE = ["--peer-timeout", "2", "--last-call", "1h", "--grace", "1h", "--restart-grace", "0.1"]
+PORT = "7000"
 REPLACEABLE = [*LEASE, "--rejoin-timeout", "1h"]
 CUTS = {
     "both ways": lambda leader, worker: worker.unplug(),
@@ -198,6 +199,43 @@ def test_a_tie_goes_to_the_old_leader(testbed):
     fleet.expect(130, gone="b")
 
 
+def has_unread_bytes(host):
+    sockets = host.run("ss", "-Htn", "state", "established", f"sport = :{PORT}").out
+    return int(sockets.split()[0]) > 0
+
+
+def two_hosts(testbed):
+    """Too few for a majority, so all depends on how the leader's link ends."""
+    options = ["--peer-timeout", "1h", "--port", PORT, "--rejoin-timeout=1h"]
+    fleet = Fleet(testbed, "ab", *options).begin()
+    fleet.running(0)
+    return fleet
+
+
+def test_an_orderly_close_shows_that_the_leader_is_gone(testbed):
+    fleet = two_hosts(testbed)
+    worker = fleet["b"].find("supervisor")[1]
+    suspend(worker)
+    wait_until(lambda: not has_unread_bytes(fleet["a"]), "the leader to read all")
+    fleet["a"].crash()
+    os.kill(worker, signal.SIGCONT)
+    fleet.replace("a")
+    assert fleet.running(1) == "a b"
+    fleet.finish()
+
+
+def test_a_reset_does_not_show_that_the_leader_is_gone(testbed):
+    fleet = two_hosts(testbed)
+    suspend(fleet["a"].find("supervisor")[1])
+    wait_until(lambda: has_unread_bytes(fleet["a"]), "a heartbeat, which makes the close a reset")
+    fleet["a"].crash()
+    fleet.argv[fleet.argv.index("--rejoin-timeout=1h")] = "--rejoin-timeout=0.3"
+    fleet.replace("a")
+    fleet.expect(125)
+    assert "more than half of its 2 hosts must come here, and 1 did" in fleet.leader.last_words
+    assert "--spares" not in fleet.leader.last_words and not fleet.leader.out
+
+
 def test_a_namesake_does_not_give_the_old_leader_its_majority_back(testbed):
     options = [*REPLACEABLE, "--min-hosts", "2", "--health-check", ": >/opt/checked"]
     fleet = Fleet(testbed, "abc", *options).begin()
@@ -236,21 +274,21 @@ def test_the_record_of_a_job_that_is_over_does_not_upset_its_successor(testbed):
 
 def test_an_unfit_spare_ends_a_new_job_but_not_one_that_changes_its_leader(testbed):
     options = [*REPLACEABLE, "--spares", "1", "--setup", "! test -e /opt/bad"]
-    fleet = Fleet(testbed, "abc", *options)
-    fleet["c"].write("/opt/bad", "")
-    fleet.begin().expect(1, "the set-up command on c exited 1")
+    fleet = Fleet(testbed, "abcd", *options)  # b and c are a majority, however a's links end
+    fleet["d"].write("/opt/bad", "")
+    fleet.begin().expect(1, "the set-up command on d exited 1")
 
-    fleet["c"].path("/opt/bad").unlink()
+    fleet["d"].path("/opt/bad").unlink()
     fleet.begin().running(0)
-    fleet["c"].crash()
+    fleet["d"].crash()
     fleet["a"].crash()
-    (fleet.hosts["c"],) = testbed.add("c")
-    fleet["c"].write("/opt/bad", "")
-    fleet.start("c")
+    (fleet.hosts["d"],) = testbed.add("d")
+    fleet["d"].write("/opt/bad", "")
+    fleet.start("d")
     fleet.replace("a")
-    fleet.commands["c"].expect(125)
+    fleet.commands["d"].expect(125)
     fleet.running(1)
-    fleet.finish(gone="c")
+    fleet.finish(gone="d")
 
 
 def test_a_suspended_leader_has_no_ranks_when_its_replacement_starts(testbed):

@@ -23,7 +23,7 @@ from asking import (
     status,
     stop,
 )
-from testbed import BUILD, SECRET, TESTS, Job, need, python, sh, wait_until
+from testbed import BUILD, SECRET, TESTS, Job, need, python, sh, suspend, wait_until
 
 ONE_ENGINE = pytest.mark.engines("direct")
 
@@ -91,7 +91,7 @@ def test_only_the_stopped_rank_of_a_sleeping_job_is_a_suspect(testbed):
     hosts = testbed.add("a", "b")
     job = Job(hosts, "--grace", "0", *python("import time; print('up'); time.sleep(9999)"))
     job.wait_for("up\n", 2)
-    os.kill(hosts[1].ranks()[0], signal.SIGSTOP)
+    suspend(hosts[1].ranks()[0])
     seen = stacks(hosts[0])
     assert seen["suspects"] == [1] and seen["verdict"] == "Suspect: rank 1. It is stopped."
     assert group_of(seen, 0)["own_frames"] == ['File "<string>", line 1 in <module>']

@@ -10,7 +10,7 @@ import pytest
 
 from asking import host_states, status, stop
 from fleet import Fleet
-from testbed import SECRET, Job, python, read_terminal, sh, wait_until
+from testbed import SECRET, Job, python, read_terminal, sh, suspend, wait_until
 
 UP = sh("echo up; exec sleep 9999")
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
@@ -130,7 +130,7 @@ def test_a_suspended_supervisor_is_listed(testbed):
     (host,) = testbed.add("a")
     job = host.start("mpiboot", "run", *UP).wait_for("up\n")
     supervisor = host.find("supervisor")[1]
-    os.kill(supervisor, signal.SIGSTOP)
+    suspend(supervisor)
     assert (status(host)["state"], status(host)["pid"]) == ("unknown", pid_on_host(supervisor))
     os.kill(supervisor, signal.SIGCONT)
     host.run("mpiboot", "stop")

@@ -244,11 +244,13 @@ static void give_up_recovering(struct gathering *gathering)
     if (why->storage && policy_is_free(why->final.cause))
         buf_printf(&text, "%s; ", why->final.reason);
     buf_printf(&text, "after %g s, ", seconds(limit_ms(gathering)));
-    if (succession_may_lead(parts->succession, &text))
+    const char *hint = "check the missing hosts and the network, and start the job again once it "
+                       "has ended on all of them";
+    if (succession_may_lead(parts->succession, &text)) {
         describe_shortage(gathering, true, &text);
-    raise_failure(parts->fatal_faults, CAUSE_HOST_LOST, STATUS_FAULT,
-                  "add --spares, lower --min-hosts, or raise --rejoin-timeout", "%s",
-                  buf_str(&text));
+        hint = "add --spares, lower --min-hosts, or raise --rejoin-timeout";
+    }
+    raise_failure(parts->fatal_faults, CAUSE_HOST_LOST, STATUS_FAULT, hint, "%s", buf_str(&text));
     buf_free(&text);
 }
 
